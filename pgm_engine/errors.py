@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection, Iterable
-from itertools import islice
+import inspect
+import traceback
+import warnings
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice, takewhile
+from typing import Any
+
+_PACKAGE = "pgm_engine."
 
 
 class PGMError(ValueError):
@@ -47,10 +53,17 @@ class EditWarning(UserWarning):
     """An edit could not keep everything, and says what it did instead."""
 
 
-def listing(items: Iterable[object], most: int = 12) -> str:
-    """Quote the first few items, and count the rest."""
+def warn(message: str, kind: type[Warning] = UserWarning) -> None:
+    """Warn in the name of the user's line that called into the package."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith(_PACKAGE), frames)
+    warnings.warn(message, kind, stacklevel=1 + len(list(ours)))
+
+
+def listing(items: Iterable[object], most: int = 12, spell: Callable[[Any], str] = repr) -> str:
+    """The first few items, quoted unless `spell` is given, and the count of the rest."""
     remaining = iter(items)
-    text = ", ".join(repr(item) for item in islice(remaining, most))
+    text = ", ".join(map(spell, islice(remaining, most)))
     left_out = sum(1 for _ in remaining)
     return f"{text} and {left_out:,} more" if left_out else text
 

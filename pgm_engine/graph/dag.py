@@ -97,10 +97,10 @@ class Dag:
         return tuple(self.names[number] for number in sorted(numbers))
 
     def with_ancestors(self, numbers: Iterable[int]) -> set[int]:
-        return _closure(numbers, self.parents)
+        return closure(numbers, self.parents)
 
     def with_descendants(self, numbers: Iterable[int]) -> set[int]:
-        return _closure(numbers, self.children)
+        return closure(numbers, self.children)
 
     def _holds(self, name: object) -> bool:
         try:
@@ -172,12 +172,17 @@ def _observed_keys(evidence: Mapping[Hashable, object]) -> list[Hashable]:
     return [name for name, value in evidence.items() if not is_missing(value)]
 
 
-def _closure(start: Iterable[int], neighbours: Sequence[Sequence[int]]) -> set[int]:
+def closure(
+    start: Iterable[int],
+    neighbours: Sequence[Iterable[int]] | Mapping[int, Iterable[int]],
+    walls: Collection[int] = (),
+) -> set[int]:
+    """The nodes at the start, and all that they lead to without entering a wall."""
     found = set(start)
     pending = list(found)
     while pending:
         for neighbour in neighbours[pending.pop()]:
-            if neighbour not in found:
+            if neighbour not in found and neighbour not in walls:
                 found.add(neighbour)
                 pending.append(neighbour)
     return found

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
+from typing import Any
 
 from pgm_engine.errors import DataError
 
@@ -63,3 +65,15 @@ def positive_number(name: str, value: object) -> float:
 def checked_seed(seed: object) -> int | None:
     """None asks for fresh randomness."""
     return None if seed is None else whole_number("seed", seed)
+
+
+def tail_share(level: object) -> float:
+    """The probability on each side of an interval."""
+    return (1 - real_number("level", level, above=0, below=1)) / 2
+
+
+def as_list(given: Any) -> list[Any]:
+    """From an argument that takes None, one item or several. A set's order is that of its texts."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        return [] if given is None else [given]
+    return sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
