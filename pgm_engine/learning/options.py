@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
-import traceback
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
 from typing import Any
 
 from pgm_engine.data.table import TableOptions
@@ -18,16 +14,6 @@ from pgm_engine.rules.prior import EdgePrior
 
 class ConvergenceWarning(UserWarning):
     """EM, or the chains of `sample_structures`, stopped before they had settled."""
-
-
-def warn(message: str, kind: type[Warning] = UserWarning) -> None:
-    """Warn at the line of the user's call."""
-    modules = (
-        frame.f_globals.get("__name__", "")
-        for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    depth = sum(1 for _ in takewhile(lambda name: name.startswith("pgm_engine."), modules))
-    warnings.warn(message, kind, stacklevel=depth + 1)
 
 
 def listed_names(names: Any) -> list[Any]:

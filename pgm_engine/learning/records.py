@@ -15,7 +15,7 @@ from pgm_engine.data.parts import as_frames
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, Block, TableOptions, table_of
 from pgm_engine.errors import DataError, suggestion
-from pgm_engine.learning.options import listed_names
+from pgm_engine.model.arguments import as_list
 from pgm_engine.model.variable import Variable
 
 _NOTHING_SET = "none"
@@ -89,7 +89,7 @@ def read_records(
 
 def _logged_variables(names: Any, head: Columns, known: Sequence[Variable]) -> list[Variable]:
     scales = {variable.name: variable.scale for variable in known}
-    for name in (listed := listed_names(names)):
+    for name in (listed := as_list(names)):
         if name not in head:
             raise DataError(head.absence(str(name)))
         if scales.get(name, "log") != "log":

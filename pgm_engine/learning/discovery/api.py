@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import as_frames
-from pgm_engine.errors import DataError, LimitError, NetworkError, check_choice
+from pgm_engine.errors import DataError, LimitError, NetworkError, check_choice, warn
 from pgm_engine.graph.dag import GraphLike, as_dag
 from pgm_engine.learning.discovery.constraints import arc_matrix
 from pgm_engine.learning.discovery.methods import METHODS, hill_climb
@@ -26,8 +26,6 @@ from pgm_engine.learning.options import (
     ConvergenceWarning,
     LearningOptions,
     SearchOptions,
-    listed_names,
-    warn,
     with_learning_options,
     with_search_options,
 )
@@ -39,7 +37,7 @@ from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief, Prior, Strength
 from pgm_engine.learning.parameters.restarts import Fixed, fixed_names
 from pgm_engine.learning.records import read_records
-from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.arguments import as_list, whole_number
 from pgm_engine.model.definitions import Gate
 from pgm_engine.model.model import Model
 from pgm_engine.results.search import SearchResult
@@ -119,7 +117,7 @@ def learn(
     belief = Belief(prior, ess, strength)
     expert = belief.model
     if options.get("columns") is not None:
-        options["columns"] = listed_names(options["columns"])
+        options["columns"] = as_list(options["columns"])
     pinned = _pinned(expert, fixed, options.get("columns") or Columns(as_frames(data).head).names)
     request = make_request(data, options, expert.variables if expert else (), pinned)
     found, limits = run_search(request, method), request.limits

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pgm_engine.data.table import GATHERED_CELLS, Table
+from pgm_engine.errors import warn
 from pgm_engine.learning.discovery.completions import Completions
 from pgm_engine.learning.discovery.constraints import Parents
 from pgm_engine.learning.discovery.methods import hill_climb
@@ -17,7 +18,6 @@ from pgm_engine.learning.discovery.network_score import network_score
 from pgm_engine.learning.discovery.problem import Found, Problem
 from pgm_engine.learning.discovery.request import Request
 from pgm_engine.learning.discovery.results import log_prior
-from pgm_engine.learning.options import warn
 from pgm_engine.learning.records import Records
 
 _SWEEPS = 5

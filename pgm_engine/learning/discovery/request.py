@@ -25,10 +25,10 @@ from pgm_engine.learning.discovery.problem import Deadline, Problem
 from pgm_engine.learning.discovery.score_rules import ScoreRule
 from pgm_engine.learning.discovery.scores import Scorer
 from pgm_engine.learning.discovery.sources import Source
-from pgm_engine.learning.options import SEARCH_DEFAULTS, listed_names
+from pgm_engine.learning.options import SEARCH_DEFAULTS
 from pgm_engine.learning.parameters.estimation import Limits
 from pgm_engine.learning.records import Records, read_records
-from pgm_engine.model.arguments import checked_seed, real_number, whole_number
+from pgm_engine.model.arguments import as_list, checked_seed, real_number, whole_number
 from pgm_engine.model.variable import Variable
 from pgm_engine.rules.prior import EdgePrior
 
@@ -88,16 +88,26 @@ def make_request(
     known: Iterable[Variable] = (),
     pinned: Mapping[str, Sequence[str]] | None = None,
 ) -> Request:
-    """From `SearchOptions`. `known` is as in `prepare_any`, and `pinned` as in `resolve`."""
+    """From `SearchOptions`, and raw rows or a table that is encoded already.
+
+    `known` is as in `prepare_any`, and `pinned` as in `resolve`.
+    """
     options = {**SEARCH_DEFAULTS, **options}
     deadline, effort = Deadline(options.get("time_limit")), options.get("effort")
     rule = ScoreRule(options["score"], options.get("ess"), options.get("penalty"))
-    records = _records(data, options, known)
+    if isinstance(data, AnyTable):
+        records, columns = Records(data.kept()), set(data.names)
+    else:
+        chosen = options.get("columns")
+        names = None if chosen is None else dict.fromkeys(map(str, as_list(chosen)))
+        records = read_records(data, names, known, options, keep=True)
+        columns = set(Columns(as_frames(data).head).names)
     table, prior = records.table, options.get("edge_prior")
+    _check_size(table)
     rule.check_suits(table)
     numbering = Numbering(table.names, table.left_out)
     constraints = resolve(numbering, options, table.continuous, pinned)
-    log_odds = _log_odds(numbering, prior, set(Columns(as_frames(data).head).names))
+    log_odds = _log_odds(numbering, prior, columns)
     alpha = options.get("alpha")
     return Request(
         records=records,
@@ -116,19 +126,14 @@ def make_request(
     )
 
 
-def _records(data: Any, options: Mapping[str, Any], known: Iterable[Variable]) -> Records:
-    columns = options.get("columns")
-    if columns is not None:
-        columns = list(dict.fromkeys(map(str, listed_names(columns))))
-    records = read_records(data, columns, known, options, keep=True)
-    if not records.table.total_weight > 0:
+def _check_size(table: AnyTable) -> None:
+    if not table.total_weight > 0:
         raise DataError("The data has no rows, or none with a weight above zero.")
-    if (count := len(records.table.names)) > MAX_VARIABLES:
+    if (count := len(table.names)) > MAX_VARIABLES:
         raise LimitError(
             f"The data has {count:,} variables; a search takes at most {MAX_VARIABLES:,}. Choose "
             "some with columns=."
         )
-    return records
 
 
 def _arc_cost(rule: ScoreRule, continuous: int) -> float:

@@ -13,7 +13,7 @@ from pgm_engine.learning.discovery.request import Request
 from pgm_engine.plot.drawn_graph import DrawnGraph
 from pgm_engine.results.search import ArcReason, SearchResult, equivalence_class
 
-# Pickles of version 0.1.0 look for this name, and for `SearchResult`, in this module.
+# Networks that version 0.1.0 learned and pickled look for this name, and `SearchResult`, here.
 _Reason = ArcReason
 
 

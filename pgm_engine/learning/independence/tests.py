@@ -14,10 +14,9 @@ from pgm_engine.errors import DataError, listing
 from pgm_engine.graph.dag import GraphLike, as_dag
 from pgm_engine.graph.separation import Independence, independencies
 from pgm_engine.learning.independence.tester import Tester
-from pgm_engine.learning.options import listed_names
 from pgm_engine.learning.parameters.fitting import own_model
 from pgm_engine.learning.records import read_records
-from pgm_engine.model.arguments import real_number
+from pgm_engine.model.arguments import as_list, real_number
 from pgm_engine.model.display import Part, Result
 from pgm_engine.model.variable import Variable, repeated
 from pgm_engine.results.options import spelled_out
@@ -109,9 +108,9 @@ def independence_test(
     It takes G² for labels, Fisher's z for numbers, and a likelihood ratio for a mixture. Rows
     with a gap in any of these columns are left out.
     """
-    if len(listed_names(x)) != 1 or len(listed_names(y)) != 1:
+    if len(as_list(x)) != 1 or len(as_list(y)) != 1:
         raise DataError("x and y must each name one column. Test the pairs one at a time.")
-    names = [str(name) for part in (x, y, given) for name in listed_names(part)]
+    names = [str(name) for part in (x, y, given) for name in as_list(part)]
     if twice := repeated(names):
         raise DataError(f"{listing(twice)} appears twice among x, y and given.")
     claim = Independence(names[0], (names[1],), tuple(names[2:]))

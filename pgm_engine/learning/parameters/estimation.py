@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_engine.errors import DataError
+from pgm_engine.errors import DataError, warn
 from pgm_engine.inference.limits import memory_bytes
-from pgm_engine.learning.options import EM_DEFAULTS, ConvergenceWarning, warn
+from pgm_engine.learning.options import EM_DEFAULTS, ConvergenceWarning
 from pgm_engine.learning.parameters.expectation import Expectation
 from pgm_engine.learning.parameters.layout import Numbers, Statistics, own_rows
 from pgm_engine.learning.parameters.ranked import likeliest_ranked

@@ -12,13 +12,12 @@ from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import as_frames
 from pgm_engine.data.variables import MAX_STATES
 from pgm_engine.errors import DataError, check_choice
-from pgm_engine.learning.options import listed_names
 from pgm_engine.learning.parameters.estimation import Estimation, Limits, Run
 from pgm_engine.learning.parameters.expectation import Expectation
 from pgm_engine.learning.parameters.layout import Numbers
 from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief
-from pgm_engine.model.arguments import checked_seed, whole_number
+from pgm_engine.model.arguments import as_list, checked_seed, whole_number
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
@@ -46,7 +45,7 @@ def best_fit(
 
 
 def fixed_names(fixed: Fixed, names: Sequence[str]) -> set[str]:
-    for name in (listed := listed_names(fixed)):
+    for name in (listed := as_list(fixed)):
         check_choice("variable in fixed=,", name, names)
     return set(listed)
 
