@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
-from pgm_engine.errors import ImpossibleEvidenceError
+from pgm_engine.errors import ImpossibleEvidenceError, listing
 from pgm_engine.inference.discrete.solver import Solver
 from pgm_engine.inference.discrete.structure import CUT, EVIDENCE, WEIGHTED
 from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings, describe, resolve
-from pgm_engine.inference.limits import DEFAULT_MEMORY
 from pgm_engine.model.labels import MISSING
 
 _MOST_QUERIES_TO_BLAME = 200
@@ -25,10 +25,8 @@ def impossible(engine: Engine, findings: Findings, place: str = "") -> Impossibl
         cause = "the factors give every combination of states the weight 0"
     else:
         culprits = _culprits(engine, findings)
-        texts = [describe(engine, findings, variable) for variable in culprits[:12]]
-        more = f" and {len(culprits) - 12} more" if len(culprits) > 12 else ""
         verb = "cannot occur" if len(culprits) == 1 else "cannot occur together"
-        cause = f"{', '.join(texts)}{more} {verb}"
+        cause = f"{listing(culprits, spell=partial(describe, engine, findings))} {verb}"
     return ImpossibleEvidenceError(f"{place or 'The evidence'} has probability 0: {cause}.")
 
 
@@ -50,13 +48,13 @@ def _culprits(engine: Engine, findings: Findings) -> list[int]:
 
 
 def _surely_impossible(engine: Engine, findings: Findings, kept: list[int]) -> bool:
-    subset = resolve(engine, None)
+    subset = resolve(engine)
     subset.codes[kept], subset.roles[kept] = (
         findings.codes[kept],
         findings.roles[kept] & (CUT | WEIGHTED),
     )
     subset.weights = {key: findings.weights[key] for key in kept if key in findings.weights}
     with borrowed(engine.needs) as space:
-        solver = Solver(engine, subset, EVIDENCE, space, DEFAULT_MEMORY)
+        solver = Solver(engine, subset, EVIDENCE, space)
         # Fewer findings can cost far more, and an error message is not worth waiting for.
         return solver.plan().is_quick and next(solver.cases()) == -math.inf

@@ -66,7 +66,6 @@ def settle(
     findings: Findings,
     goal: int,
     out: np.ndarray,
-    memory_limit: int,
     in_logs: bool = False,
 ) -> float:
     """Fill `out` as the goal says; for a trace, with the best codes.
@@ -79,18 +78,20 @@ def settle(
     if engine.has_gates and not in_logs:
         from pgm_engine.inference.logic.questions import by_diagram
 
-        if (found := by_diagram(engine, findings, goal, out, memory_limit)) is not None:
+        if (found := by_diagram(engine, findings, goal, out)) is not None:
             return found
     space = take(engine.needs)
     if findings.weights:
         write_weights(engine, findings, space, in_logs)
-    is_limited = memory_limit != DEFAULT_MEMORY
+    is_limited = findings.memory_limit != DEFAULT_MEMORY
     status, log_weight = solve(
         engine.structure,
         engine.log_values if in_logs else engine.values,
         engine.order,
         space.scratch,
-        space.arena[: engine.tables_start + memory_limit // 8] if is_limited else space.arena,
+        space.arena[: engine.tables_start + findings.memory_limit // 8]
+        if is_limited
+        else space.arena,
         space.room,
         findings.request,
         goal | (_IN_LOGS if in_logs else _PLAIN),
@@ -101,8 +102,8 @@ def settle(
         return log_weight
     if status == OUT_OF_RANGE:
         idle.append(space)
-        return settle(engine, findings, goal, out, memory_limit, in_logs=True)
-    solver = Solver(engine, findings, goal, space, memory_limit)
+        return settle(engine, findings, goal, out, in_logs=True)
+    solver = Solver(engine, findings, goal, space)
     solver.in_logs = in_logs
     if status == SETTLED:
         if log_weight > -np.inf:
@@ -150,7 +151,7 @@ def _suits_circuits(rows: Rows) -> bool:
 
 def _settle_row(rows: Rows, in_logs: bool, row: int) -> tuple[int, float, np.ndarray]:
     findings, out = rows.findings.with_row(rows.codes[:, row]), np.zeros(rows.outs.shape[1])
-    log_weight = settle(rows.engine, findings, rows.goal, out, rows.memory_limit, in_logs)
+    log_weight = settle(rows.engine, findings, rows.goal, out, in_logs)
     if rows.goal == FAMILIES:
         out *= 1 if rows.weights is None else rows.weights[row]
     return row, log_weight, out

@@ -28,21 +28,22 @@ from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.dispatch import settle
 from pgm_engine.inference.engine import NO_OUTPUT, Engine
 from pgm_engine.inference.findings import Findings, resolve
-from pgm_engine.inference.limits import DEFAULT_MEMORY
 from pgm_engine.model.display import bytes_text
+from pgm_engine.model.markov import MarkovModel
 
 
 def posterior(
-    engine: Engine, findings: Findings, targets: Sequence[int], memory_limit: int = DEFAULT_MEMORY
+    engine: Engine, findings: Findings, targets: Sequence[int], memory_limit: int | None = None
 ) -> np.ndarray:
     """The joint posterior of distinct variables, flat, with the last changing fastest."""
+    findings = findings.within(memory_limit)
     question = findings.with_role(targets, WANTED)
     if len(targets) == 1:
         out = np.empty(engine.graph.sizes[targets[0]])
     else:
-        check_joint_fits(engine, targets, memory_limit)
+        check_joint_fits(engine, targets, findings.memory_limit)
         out = np.empty(joint_size(engine, targets))
-    if settle(engine, question, JOINT, out, memory_limit) == -math.inf:
+    if settle(engine, question, JOINT, out) == -math.inf:
         raise impossible(engine, findings)
     if len(targets) == 1:
         return out
@@ -70,64 +71,71 @@ def check_joint_fits(engine: Engine, targets: Sequence[int], memory_limit: int) 
 def marginals(
     engine: Engine,
     findings: Findings,
-    memory_limit: int = DEFAULT_MEMORY,
+    memory_limit: int | None = None,
     wanted: Sequence[int] | None = None,
 ) -> np.ndarray:
     """The posterior of each variable, at `engine.state_starts`. One not `wanted` may have zeros."""
+    findings = findings.within(memory_limit)
     out = np.empty(engine.state_starts[-1])
     question = findings.copy() if wanted is None else findings.with_role(wanted, WANTED)
     if wanted is None:
         question.request |= engine.all_wanted  # a quarter of the time that a slice of it takes
-    if settle(engine, question, MARGINALS, out, memory_limit) == -math.inf:
+    if settle(engine, question, MARGINALS, out) == -math.inf:
         raise impossible(engine, findings)
     return out
 
 
-def log_probability(
-    engine: Engine, findings: Findings, memory_limit: int = DEFAULT_MEMORY
-) -> float:
+def log_probability(engine: Engine, findings: Findings, memory_limit: int | None = None) -> float:
     """The log of the total weight of all that agrees with the findings; -inf if nothing does."""
-    log_weight = settle(engine, findings, EVIDENCE, NO_OUTPUT, memory_limit)
+    findings = findings.within(memory_limit)
+    log_weight = settle(engine, findings, EVIDENCE, NO_OUTPUT)
     return log_weight + findings.log_scale + engine.log_scale
 
 
-def log_share(engine: Engine, findings: Findings, memory_limit: int = DEFAULT_MEMORY) -> float:
-    """`log_probability`, less that of no findings: for factors whose total is not 1."""
-    nothing = resolve(engine, None)
-    if (log_total := log_probability(engine, nothing, memory_limit)) == -math.inf:
+def log_share(engine: Engine, findings: Findings, memory_limit: int | None = None) -> float:
+    findings = findings.within(memory_limit)
+    return log_probability(engine, findings) - log_total(engine, findings.memory_limit)
+
+
+def log_total(engine: Engine, memory_limit: int) -> float:
+    """What makes a `log_probability` a true one: 0, but in a Markov network that of no findings."""
+    if not isinstance(engine.model, MarkovModel):
+        return 0.0
+    nothing = resolve(engine, memory_limit=memory_limit)
+    if (total := log_probability(engine, nothing)) == -math.inf:
         raise impossible(engine, nothing)
-    return log_probability(engine, findings, memory_limit) - log_total
+    return total
 
 
 def work_of(engine: Engine, findings: Findings) -> int:
     """The multiplications for the families that matter to the findings, in the standing order."""
     with borrowed(engine.needs) as space:
-        return Solver(engine, findings, FAMILIES, space, DEFAULT_MEMORY).plan().work
+        return Solver(engine, findings, FAMILIES, space).plan().work
 
 
 def family_posteriors(
-    engine: Engine, findings: Findings, memory_limit: int = DEFAULT_MEMORY
+    engine: Engine, findings: Findings, memory_limit: int | None = None
 ) -> np.ndarray:
     """The joint posterior of each factor's variables, laid out as the values. Tied ones add up."""
+    findings = findings.within(memory_limit)
     question, out = findings.with_role(None, WANTED), np.zeros_like(engine.values)
     # One family needs only its own ancestors, which may be far narrower than the network.
     if work_of(engine, question) > max(WORTH_GROUPING, 4 * work_of(engine, findings)):
         for factor, scope in enumerate(engine.graph.scopes):
-            engine.graph.part(out, factor)[:] += posterior(engine, findings, scope, memory_limit)
-    elif settle(engine, question, FAMILIES, out, memory_limit) == -math.inf:
+            engine.graph.part(out, factor)[:] += posterior(engine, findings, scope)
+    elif settle(engine, question, FAMILIES, out) == -math.inf:
         raise impossible(engine, findings)
     return out
 
 
-def log_gradient(
-    engine: Engine, findings: Findings, memory_limit: int = DEFAULT_MEMORY
-) -> np.ndarray:
+def log_gradient(engine: Engine, findings: Findings, memory_limit: int | None = None) -> np.ndarray:
     """The derivative of `log_probability` by each of the values, taken on its own.
 
     A distribution with no finding at or below it gets 0. Its rows sum to 1 whatever they hold.
     """
+    findings = findings.within(memory_limit)
     out = np.zeros_like(engine.values)
-    if settle(engine, findings, DERIVATIVES, out, memory_limit) == -math.inf:
+    if settle(engine, findings, DERIVATIVES, out) == -math.inf:
         raise impossible(engine, findings)
     if engine.has_weights:
         for factor in np.unique(engine.graph.starts, return_index=True)[1].tolist():
@@ -139,15 +147,16 @@ def best_states(
     engine: Engine,
     findings: Findings,
     targets: Sequence[int] | None = None,
-    memory_limit: int = DEFAULT_MEMORY,
+    memory_limit: int | None = None,
 ) -> tuple[np.ndarray, float]:
     """The jointly most probable states of the targets (or all variables), the others summed out.
 
     Returns a code for every variable, of which the targets' are meant, and the log weight of
     those states together with the evidence, which is -inf if that is impossible.
     """
+    findings = findings.within(memory_limit)
     (question, in_logs), codes = maximising(engine, findings, targets), np.zeros(engine.count)
-    log_weight = settle(engine, question, TRACE, codes, memory_limit, in_logs)
+    log_weight = settle(engine, question, TRACE, codes, in_logs)
     return np.maximum(codes, 0).astype(np.int64), log_weight + findings.log_scale + engine.log_scale
 
 
@@ -156,15 +165,14 @@ def top_states(
     findings: Findings,
     targets: Sequence[int] | None,
     top: int,
-    memory_limit: int = DEFAULT_MEMORY,
+    memory_limit: int | None = None,
 ) -> list[tuple[np.ndarray, float]]:
     """At most `top` possible answers in the form of `best_states`, best first."""
+    findings = findings.within(memory_limit)
     if findings.clash is not None:
         return []
     with borrowed(engine.needs) as space:
-        solver = Solver(
-            engine, maximising(engine, findings, targets)[0], TRACE, space, memory_limit
-        )
+        solver = Solver(engine, maximising(engine, findings, targets)[0], TRACE, space)
         solver.in_logs = True  # a runner-up may underflow where the best does not
         if (found := best_by_bounds(solver.plan().improve_order(), top)) is None:
             found = []

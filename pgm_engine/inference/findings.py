@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from pgm_engine.errors import DataError, listing
+from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.inference.discrete.structure import CUT, WEIGHTED
 from pgm_engine.inference.engine import Engine
+from pgm_engine.inference.limits import DEFAULT_MEMORY, memory_bytes
 from pgm_engine.model.arguments import real_number
+from pgm_engine.model.case import Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.labels import MISSING, number_text, parse_number
+from pgm_engine.model.markov import MarkovModel
 from pgm_engine.model.variable import Variable
 
 _SETS_OF_STATES = (set, frozenset, list, tuple)
@@ -21,7 +24,7 @@ _NO_WEIGHTS: Mapping[int, np.ndarray] = {}
 
 
 class Findings:
-    """All that a question takes as given.
+    """All that a question takes as given: a `Case` in numbers.
 
     `request` holds each variable's state and then its role; `count` variables are visible.
     `weights` holds the likelihoods by variable, as logarithms whose largest is 0; `log_scale` is
@@ -29,13 +32,14 @@ class Findings:
     `clash` is a variable of which the findings allow no state at all, if there is one.
     """
 
-    __slots__ = ("clash", "count", "log_scale", "request", "weights")
+    __slots__ = ("clash", "count", "log_scale", "memory_limit", "request", "weights")
 
     def __init__(self, request: np.ndarray, count: int) -> None:
         self.request, self.count = request, count
         self.weights: Mapping[int, np.ndarray] = _NO_WEIGHTS  # replaced, never changed
         self.log_scale = 0.0
         self.clash: int | None = None
+        self.memory_limit = DEFAULT_MEMORY
 
     @property
     def codes(self) -> np.ndarray:
@@ -73,6 +77,14 @@ class Findings:
     def copy(self) -> Findings:
         other = Findings(self.request.copy(), self.count)
         other.weights, other.log_scale, other.clash = self.weights, self.log_scale, self.clash
+        other.memory_limit = self.memory_limit
+        return other
+
+    def within(self, memory_limit: MemoryLimit) -> Findings:
+        if memory_limit is None:
+            return self
+        other = self.copy()
+        other.memory_limit = memory_bytes(memory_limit)
         return other
 
     def observe(self, variable: int, code: int) -> None:
@@ -110,8 +122,14 @@ class Findings:
             self.clash = variable
 
 
-def resolve(engine: Engine, evidence: Any, do: Any = None, likelihood: Any = None) -> Findings:
-    """Findings from mappings of variable names, under the label rule."""
+def resolve(
+    engine: Engine,
+    evidence: Evidence = None,
+    do: Evidence = None,
+    likelihood: Likelihood = None,
+    memory_limit: MemoryLimit = None,
+) -> Findings:
+    """Findings from the fields of a `Case`, under the label rule."""
     request = engine.blank_request.copy()
     findings = Findings(request, engine.count)
     if evidence is not None:
@@ -128,12 +146,18 @@ def resolve(engine: Engine, evidence: Any, do: Any = None, likelihood: Any = Non
                 items("evidence", evidence)
     if do is not None:
         for name, value in items("do", do):
+            if isinstance(engine.model, MarkovModel):
+                raise NetworkError(
+                    "A Markov network has no causes to intervene on. Give the states as evidence."
+                )
             number = engine.model.number(name)
             findings.intervene(number, engine.model.variables[number].code(value))
     if likelihood is not None:
         for name, weights in items("likelihood", likelihood):
             number = engine.model.number(name)
             findings.weigh(number, _likelihood(engine.model.variables[number], weights))
+    if memory_limit is not None:
+        findings.memory_limit = memory_bytes(memory_limit)
     return findings
 
 

@@ -6,8 +6,7 @@ import re
 from numbers import Real
 
 from pgm_engine.errors import DataError
-
-MemoryLimit = int | float | str | None
+from pgm_engine.model.case import MemoryLimit as MemoryLimit
 
 DEFAULT_MEMORY = 2**30
 MAX_CONDITIONED_WORK = 2e11

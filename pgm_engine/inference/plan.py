@@ -21,7 +21,6 @@ from pgm_engine.inference.discrete.structure import JOINT, MARGINALS, WANTED
 from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings, describe
-from pgm_engine.inference.limits import DEFAULT_MEMORY
 from pgm_engine.model.display import Result, bytes_text, text_table
 from pgm_engine.model.variable import Variable
 
@@ -163,7 +162,7 @@ def plan(
     """
     goal, variables = MARGINALS if targets is None else JOINT, _all_variables(engine)
     with borrowed(engine.needs) as space:
-        solver = Solver(engine, findings.with_role(targets, WANTED), goal, space, DEFAULT_MEMORY)
+        solver = Solver(engine, findings.with_role(targets, WANTED), goal, space)
         # Narrowing would take the tables of a textbook's example away before they are shown.
         solver.options = 0
         if not solver.plan().is_quick or len(variables) > engine.count:

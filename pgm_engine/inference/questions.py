@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,10 @@ from pgm_engine.inference.dispatch import settle
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
 from pgm_engine.inference.findings import resolve as resolve
-from pgm_engine.inference.limits import DEFAULT_MEMORY, MemoryLimit, memory_bytes
 from pgm_engine.model.arguments import checked_seed, whole_number
+from pgm_engine.model.case import Evidence as Evidence
+from pgm_engine.model.case import Likelihood as Likelihood
+from pgm_engine.model.case import MemoryLimit, Names
 from pgm_engine.results.answers import Assignment, Estimate, Marginals
 from pgm_engine.results.distribution import Distribution
 
@@ -27,10 +28,6 @@ if TYPE_CHECKING:
 
     from pgm_engine.inference.plan import Plan
     from pgm_engine.inference.sampling.importance import Estimates
-
-Evidence = Mapping[str, Any] | None
-Likelihood = Mapping[str, Mapping[Any, float]] | None
-Names = str | Iterable[str]
 
 MAX_TOP = 10_000
 _IMPOSSIBLE = -math.inf
@@ -46,24 +43,25 @@ def query(
     memory_limit: MemoryLimit = None,
 ) -> Distribution:
     """This takes the findings over, and may change their roles."""
-    limit = DEFAULT_MEMORY if memory_limit is None else memory_bytes(memory_limit)
+    if memory_limit is not None:
+        findings = findings.within(memory_limit)
     is_plain = method == "elimination" and samples is None
     if is_plain and type(target) is str and target in engine.targets:
         # The commonest question is over in microseconds, so even a copy of the findings would show.
         role, size, scope = engine.targets[target]
         findings.request[role] |= WANTED
         out = empty(size)
-        if settle(engine, findings, JOINT, out, limit) == _IMPOSSIBLE:
+        if settle(engine, findings, JOINT, out) == _IMPOSSIBLE:
             raise exact.impossible(engine, findings)
         return Distribution(scope, out)
     model = engine.model
     targets = model.select(target)
     variables = tuple(model.variables[number] for number in targets)
     if is_plain:
-        return Distribution(variables, exact.posterior(engine, findings, targets, limit))
+        return Distribution(variables, exact.posterior(engine, findings, targets))
 
     check_method(method, samples, ("elimination", "enumeration", "sampling"))
-    exact.check_joint_fits(engine, targets, limit)
+    exact.check_joint_fits(engine, targets, findings.memory_limit)
     if method == "sampling":
         (values,), (errors,), effective = _estimate(engine, findings, [targets], samples, seed)
         return Estimate(variables, values, errors, effective)
@@ -82,7 +80,7 @@ def marginals(
     memory_limit: MemoryLimit = None,
 ) -> Marginals:
     if method == "elimination" and samples is None:
-        values = exact.marginals(engine, findings, memory_bytes(memory_limit))
+        values = exact.marginals(engine, findings.within(memory_limit))
         return Marginals(engine.model, engine.state_starts, values)
     check_method(method, samples, ("elimination", "sampling"))
     groups = [[variable] for variable in range(engine.count)]
@@ -92,7 +90,8 @@ def marginals(
 
 
 def log_probability(engine: Engine, findings: Findings, memory_limit: MemoryLimit = None) -> float:
-    return exact.log_probability(engine, findings, memory_bytes(memory_limit))
+    findings = findings.within(memory_limit)
+    return exact.log_probability(engine, findings) - exact.log_total(engine, findings.memory_limit)
 
 
 def most_probable(
@@ -102,16 +101,16 @@ def most_probable(
     top: int | None = None,
     memory_limit: MemoryLimit = None,
 ) -> Assignment | list[Assignment]:
-    model, limit = engine.model, memory_bytes(memory_limit)
+    model, findings = engine.model, findings.within(memory_limit)
     targets = None if variables is None else model.select(variables)
     if top is None:
-        found = [exact.best_states(engine, findings, targets, limit)]
+        found = [exact.best_states(engine, findings, targets)]
     else:
         top = whole_number("top", top, 1, MAX_TOP)
-        found = exact.top_states(engine, findings, targets, top, limit)
+        found = exact.top_states(engine, findings, targets, top)
     if not found or found[0][1] == _IMPOSSIBLE:
         raise exact.impossible(engine, findings)
-    log_total = exact.log_probability(engine, findings, limit)
+    log_total = exact.log_probability(engine, findings)
     if targets is None:
         targets = np.flatnonzero(findings.codes < 0).tolist()
     answers = []
@@ -127,8 +126,8 @@ def sample(
 ) -> pd.DataFrame:
     import pandas as pd
 
-    rows, limit = whole_number("n", n), memory_bytes(memory_limit)
-    codes = inference.sampling.sample_codes(engine, findings, rows, checked_seed(seed), limit)
+    rows, findings = whole_number("n", n), findings.within(memory_limit)
+    codes = inference.sampling.sample_codes(engine, findings, rows, checked_seed(seed))
     columns = {
         name: pd.Categorical.from_codes(column, dtype=dtype, validate=False)
         for name, column, dtype in zip(engine.model.names, codes, engine.dtypes, strict=True)

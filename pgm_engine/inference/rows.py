@@ -30,30 +30,32 @@ class Given(NamedTuple):
 
 
 def posteriors(
-    engine: Engine, codes: np.ndarray, target: int, given: Given | None = None
+    engine: Engine, codes: np.ndarray, target: int, findings: Findings | Given | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's posterior of the target, NaN if the row is impossible; and which are possible."""
-    findings, limit = _checked(engine, given)
+    findings = _checked(engine, findings)
     outs = np.empty((codes.shape[1], engine.sizes[target]))
     if len(outs) == 1:  # an event, for which a table's bookkeeping would outweigh the arithmetic
         question = findings.with_row(codes[:, 0])
         question.request[engine.roles_start + target] |= WANTED
-        if settle(engine, question, JOINT, outs[0], limit) > -math.inf:
+        if settle(engine, question, JOINT, outs[0]) > -math.inf:
             return outs, np.array([True])
         return np.full_like(outs, np.nan), np.array([False])
     logs = np.empty(len(outs))
     question = findings.with_role([target], WANTED)
-    settle_rows(Rows(engine, question, JOINT, limit, codes, None, logs, outs))
+    settle_rows(Rows(engine, question, JOINT, codes, None, logs, outs))
     possible = logs > -math.inf
     if not possible.all():
         outs[~possible] = np.nan
     return outs, possible
 
 
-def log_likelihoods(engine: Engine, codes: np.ndarray, given: Given | None = None) -> np.ndarray:
-    findings, limit = _checked(engine, given)
+def log_likelihoods(
+    engine: Engine, codes: np.ndarray, findings: Findings | Given | None = None
+) -> np.ndarray:
+    findings = _checked(engine, findings)
     logs, outs = np.empty(codes.shape[1]), np.empty((codes.shape[1], 0))
-    settle_rows(Rows(engine, findings, EVIDENCE, limit, codes, None, logs, outs))
+    settle_rows(Rows(engine, findings, EVIDENCE, codes, None, logs, outs))
     return logs + (findings.log_scale + engine.log_scale)
 
 
@@ -68,25 +70,28 @@ def expected_counts(
     An impossible row adds nothing to the counts. In a network that is too wide as a whole, neither
     does a noisy node with no finding at or below it, which would only count its own numbers again.
     """
-    question = resolve(engine, None).with_role(None, WANTED)
+    question = resolve(engine, memory_limit=memory_limit).with_role(None, WANTED)
     if engine.count < len(engine.graph.sizes) and work_of(engine, question) > WORTH_GROUPING:
         for variable in engine.graph.top_down:
             parents = engine.graph.parents(variable)
             is_wanted = variable < engine.count and all(question.all_roles[p] for p in parents)
             question.all_roles[variable] = WANTED * is_wanted
     logs, counts = np.empty(codes.shape[1]), np.zeros((1, len(engine.values)))
-    settle_rows(Rows(engine, question, FAMILIES, memory_limit, codes, weights, logs, counts))
+    settle_rows(Rows(engine, question, FAMILIES, codes, weights, logs, counts))
     return counts[0], logs + engine.log_scale
 
 
 def best_completions(
-    engine: Engine, codes: np.ndarray, targets: Sequence[int], given: Given | None = None
+    engine: Engine,
+    codes: np.ndarray,
+    targets: Sequence[int],
+    findings: Findings | Given | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes with the targets' gaps filled jointly most probably; and which rows are possible."""
-    findings, limit = _checked(engine, given)
+    findings = _checked(engine, findings)
     question, in_logs = maximising(engine, findings, targets)
     logs, outs = np.empty(codes.shape[1]), np.empty(codes.shape, np.int32)
-    settle_rows(Rows(engine, question, TRACE, limit, codes, None, logs, outs.T), in_logs)
+    settle_rows(Rows(engine, question, TRACE, codes, None, logs, outs.T), in_logs)
     return np.maximum(outs, 0, out=outs), logs > -math.inf
 
 
@@ -95,9 +100,11 @@ def row_findings(common: Findings, codes: np.ndarray) -> Findings:
     return common.with_row(codes)
 
 
-def _checked(engine: Engine, given: Given | None) -> Given:
-    if given is None:
-        return Given(resolve(engine, None))
-    if given.findings.clash is not None:
-        raise impossible(engine, given.findings)
-    return given
+def _checked(engine: Engine, findings: Findings | Given | None) -> Findings:
+    if findings is None:
+        return resolve(engine)
+    if isinstance(findings, Given):
+        findings = findings.findings.within(findings.memory_limit)
+    if findings.clash is not None:
+        raise impossible(engine, findings)
+    return findings

@@ -14,9 +14,11 @@ from pgm_engine.data.filling import fill_gaps, fill_numbers
 from pgm_engine.data.parts import is_dask, map_partitions
 from pgm_engine.errors import DataError, check_choice
 from pgm_engine.inference import exact, rows
-from pgm_engine.inference.limits import MemoryLimit, memory_bytes
+from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.inference.routes import route
+from pgm_engine.model.case import Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.labels import MISSING
+from pgm_engine.model.markov import MarkovModel
 from pgm_engine.model.model import Model
 
 _AS_GAPS = ' To treat such cells as gaps, pass unknown="missing" (--unknown missing).'
@@ -27,15 +29,17 @@ class RowOptions(NamedTuple):
 
     unknown: str = "error"
     impossible: str = "error"
-    do: Any = None
-    likelihood: Any = None
+    do: Evidence = None
+    likelihood: Likelihood = None
     memory_limit: MemoryLimit = None
 
 
-def row_cells(model: Model, columns: Columns, unknown: str, unread: str | None = None) -> Cells:
+def row_cells(
+    model: Model | MarkovModel, columns: Columns, unknown: str, unread: str | None = None
+) -> Cells:
     """The rows' evidence. The column of `unread`, the target, is none."""
     if (encoder := model.derived.get("encoder")) is None:
-        fitted = all(node.definition.is_fitted for node in model.nodes)
+        fitted = isinstance(model, Model) and all(n.definition.is_fitted for n in model.nodes)
         encoder = model.derived["encoder"] = Encoder(model.variables, fitted)
     return encoder.encode(columns, unknown, unread, _AS_GAPS)
 
@@ -44,7 +48,7 @@ class Asked:
     """Encoded rows, and what holds for all of them. Each answer comes with which are possible."""
 
     def __init__(
-        self, model: Model, data: Any, options: RowOptions, unread: str | None = None
+        self, model: Model | MarkovModel, data: Any, options: RowOptions, unread: str | None = None
     ) -> None:
         check_choice("value of impossible=", options.impossible, ("error", "mark"))
         self.model, self.columns, self.options = model, Columns(data), options
@@ -57,14 +61,15 @@ class Asked:
             self._refuse_other_than_set(options.do)
 
     def posteriors(self, target: int, level: float) -> tuple[np.ndarray, np.ndarray]:
-        return rows.posteriors(self.engine, self.codes, target, self.given)
+        return rows.posteriors(self.engine, self.codes, target, self.findings)
 
     def log_likelihoods(self) -> np.ndarray:
-        return rows.log_likelihoods(self.engine, self.codes, self.given)
+        total = exact.log_total(self.engine, self.findings.memory_limit)
+        return rows.log_likelihoods(self.engine, self.codes, self.findings) - total
 
     def completions(self, present: list[int]) -> tuple[Any, np.ndarray]:
         """By variable, each row's best code or mean."""
-        return rows.best_completions(self.engine, self.codes, present, self.given)
+        return rows.best_completions(self.engine, self.codes, present, self.findings)
 
     def refuse_impossible(self, possible: np.ndarray) -> None:
         count = len(possible) - np.count_nonzero(possible)
@@ -78,10 +83,10 @@ class Asked:
         )
 
     def _hold(self, told: Any, memory_limit: int) -> None:
-        self.given = rows.Given(told, memory_limit)
+        self.findings = told.within(memory_limit)
 
     def _impossible(self, row: int, place: str) -> Exception:
-        findings = rows.row_findings(self.given.findings, self.codes[:, row])
+        findings = self.findings.with_row(self.codes[:, row])
         return exact.impossible(self.engine, findings, place)
 
     def _refuse_other_than_set(self, do: Any) -> None:
@@ -138,12 +143,19 @@ class AskedMixed(Asked):
         return self.engine.impossible(self._rows.told_of(row), place)
 
 
-def asked_rows(model: Model, data: Any, options: RowOptions, unread: str | None = None) -> Asked:
-    return (Asked if model.is_discrete else AskedMixed)(model, data, options, unread)
+def asked_rows(
+    model: Model | MarkovModel, data: Any, options: RowOptions, unread: str | None = None
+) -> Asked:
+    is_discrete = isinstance(model, MarkovModel) or model.is_discrete
+    return (Asked if is_discrete else AskedMixed)(model, data, options, unread)
 
 
 def posterior_table(
-    model: Model, data: Any, target: str, options: RowOptions, level: float | None = None
+    model: Model | MarkovModel,
+    data: Any,
+    target: str,
+    options: RowOptions,
+    level: float | None = None,
 ) -> pd.DataFrame:
     if is_dask(data):
         return map_partitions(
@@ -161,7 +173,7 @@ def posterior_table(
     return pd.DataFrame(posteriors, asked.columns.index, header, copy=False)
 
 
-def log_likelihood_column(model: Model, data: Any, options: RowOptions) -> pd.Series:
+def log_likelihood_column(model: Model | MarkovModel, data: Any, options: RowOptions) -> pd.Series:
     if is_dask(data):
         return map_partitions(partial(log_likelihood_column, model, options=options), data)
     asked = asked_rows(model, data, options)
@@ -170,7 +182,7 @@ def log_likelihood_column(model: Model, data: Any, options: RowOptions) -> pd.Se
     return pd.Series(logs, asked.columns.index, name="log_likelihood", copy=False)
 
 
-def imputed_table(model: Model, data: Any, options: RowOptions) -> pd.DataFrame:
+def imputed_table(model: Model | MarkovModel, data: Any, options: RowOptions) -> pd.DataFrame:
     asked = asked_rows(model, data, options)
     places = enumerate(map(asked.columns.position, model.names))
     present = {number: place for number, place in places if place is not None}

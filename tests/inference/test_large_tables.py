@@ -93,7 +93,9 @@ def test_the_memory_limit_is_kept():
     findings = resolve(engine_of(net.model), evidence).with_role([0], WANTED)
     with workspace.borrowed(engine_of(net.model).needs) as space:
         assert (
-            solver.Solver(engine_of(net.model), findings, JOINT, space, limit).prepare().memory
+            solver.Solver(engine_of(net.model), findings.within(limit), JOINT, space)
+            .prepare()
+            .memory
             <= limit
         )
     reference = dict(net.query(target, evidence))

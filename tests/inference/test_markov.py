@@ -6,13 +6,14 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import pgm_engine as pgm
 from pgm_engine.cli.commands.query import command
 from pgm_engine.factors.graph import FactorGraph, Potential
-from pgm_engine.inference import exact
+from pgm_engine.inference import exact, tabular
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
 
@@ -126,3 +127,22 @@ def test_published_competition_answers(name, public_data):
     for found in net.marginals(evidence).values():
         expected = [float(word) for word in itertools.islice(published, int(next(published)))]
         np.testing.assert_allclose(found.to_numpy(), expected, atol=2e-6)
+
+
+@pytest.mark.parametrize("count", [1, 20, 200])
+def test_rows_against_the_full_joint(count):
+    joint = np.einsum("ab,bc,cd,da->abcd", *PAIRS.values()) / TOTAL
+    codes = np.random.default_rng(count).integers(-1, 2, (count, 4))
+    frame = pd.DataFrame(codes, columns=[*"ABCD"]).where(codes >= 0)
+    model, options = STUDENTS.model, tabular.RowOptions()
+    logs = tabular.log_likelihood_column(model, frame, options).to_numpy()
+    posteriors = tabular.posterior_table(model, frame, "A", options).to_numpy()
+    filled = tabular.imputed_table(model, frame, options).to_numpy(int)
+    for row, log, posterior, best in zip(codes, logs, posteriors, filled, strict=True):
+        seen = tuple(slice(None) if code < 0 else slice(code, code + 1) for code in row)
+        assert math.exp(log) == pytest.approx(joint[seen].sum())
+        weights = joint[:, *seen[1:]].sum(axis=(1, 2, 3))
+        np.testing.assert_allclose(posterior, weights / weights.sum())
+        assert joint[*best] == joint[seen].max()
+    with pytest.raises(pgm.NetworkError, match="as evidence"):
+        tabular.posterior_table(model, frame, "A", tabular.RowOptions(do={"B": 0}))

@@ -29,7 +29,7 @@ def best_by_bounds(whole: Solver, top: int) -> list[tuple[np.ndarray, float]] | 
     is_summed = (roles & MAXIMISED == 0) & (whole.findings.all_codes < 0)
     if work < _WORTH_BOUNDING or not is_summed.any():
         return None
-    solver = Solver(engine, whole.findings.copy(), EVIDENCE, whole.space, whole.memory_limit)
+    solver = Solver(engine, whole.findings.copy(), EVIDENCE, whole.space)
     solver.order = packed_order(np.array(engine.graph.top_down[::-1]))
     solver.options |= INTERLEAVE
     codes = solver.findings.codes

@@ -35,7 +35,6 @@ class Rows(NamedTuple):
     engine: Engine
     findings: Findings  # what holds for every row
     goal: int
-    memory_limit: int
     codes: np.ndarray  # (variables, rows)
     weights: np.ndarray | None  # how often each row counts, for families
     log_weights: np.ndarray
@@ -92,7 +91,7 @@ def _run_block(rows: Rows, in_logs: bool, block: np.ndarray) -> tuple[np.ndarray
             (engine.structure, engine.log_values if in_logs else engine.values, engine.order),
             (
                 space.scratch,
-                space.arena[: engine.tables_start + rows.memory_limit // 8],
+                space.arena[: engine.tables_start + rows.findings.memory_limit // 8],
                 space.room,
             ),
             rows.goal | AT_ONCE | IN_LOGS * in_logs | NARROW,

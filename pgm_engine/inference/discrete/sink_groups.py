@@ -72,4 +72,4 @@ def _solver(whole: Solver, sinks: list[int]) -> Solver:
     findings = whole.findings.copy()
     findings.roles[:] &= ~WANTED
     findings.roles[sinks] |= WANTED
-    return Solver(whole.engine, findings, whole.goal, whole.space, whole.memory_limit)
+    return Solver(whole.engine, findings, whole.goal, whole.space)

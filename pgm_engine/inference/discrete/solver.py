@@ -68,11 +68,8 @@ _WORK_BETWEEN_INTERRUPTS = 100_000_000
 class Solver:
     """One question, in a workspace that the caller holds while it reads the results."""
 
-    def __init__(
-        self, engine: Engine, findings: Findings, goal: int, space: Workspace, memory_limit: int
-    ) -> None:
+    def __init__(self, engine: Engine, findings: Findings, goal: int, space: Workspace) -> None:
         self.engine, self.findings, self.goal, self.space = engine, findings, goal, space
-        self.memory_limit = memory_limit
         self.program = space.program
         self.order = engine.order
         self.in_logs = False
@@ -171,7 +168,7 @@ class Solver:
 
     @property
     def fits(self) -> bool:
-        return self.work < UNBOUNDED and self.memory <= self.memory_limit
+        return self.work < UNBOUNDED and self.memory <= self.findings.memory_limit
 
     def cases(self, out: np.ndarray = NO_OUTPUT) -> Iterator[float]:
         """Run each combination of the conditioned states, and yield its log weight.
@@ -281,8 +278,9 @@ class Solver:
                 f"{bytes_text(self.memory)} of memory (its largest table has "
                 f"{self.largest_table():,} entries)"
             )
+        limit = bytes_text(self.findings.memory_limit)
         return LimitError(
-            f"An exact answer needs {need}, and the limit is {bytes_text(self.memory_limit)}. "
+            f"An exact answer needs {need}, and the limit is {limit}. "
             "Observe more variables, raise memory_limit, or estimate the posterior with "
             'method="sampling".'
         )

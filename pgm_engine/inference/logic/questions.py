@@ -24,9 +24,7 @@ _FIRST_ROOM = 1 << 17
 _SMALLEST_CHANCE = 1e-280
 
 
-def by_diagram(
-    engine: Engine, findings: Findings, goal: int, out: np.ndarray, memory_limit: int
-) -> float | None:
+def by_diagram(engine: Engine, findings: Findings, goal: int, out: np.ndarray) -> float | None:
     """As `settle`; or None unless all that matters is gates and roots of two states, and fits."""
     targets = np.flatnonzero(findings.all_roles & WANTED).tolist() if goal != EVIDENCE else []
     is_plain = goal in (EVIDENCE, MARGINALS) or (
@@ -40,7 +38,7 @@ def by_diagram(
     if goal == MARGINALS and given != TRUE:
         # A diagram joins each variable with the findings in turn, where elimination takes one pass.
         with borrowed(engine.needs) as space:
-            if Solver(engine, findings, goal, space, memory_limit).plan().work < memory_limit:
+            if Solver(engine, findings, goal, space).plan().work < findings.memory_limit:
                 return None
     if goal == MARGINALS:
         # The events are ordered as they are met from the first outputs, so the top goes first.
@@ -52,7 +50,7 @@ def by_diagram(
         *(formulas.gate(ALL, [*filter(None, [given, *case])] or [TRUE]) for case in cases),
     ]
     formulas.simplify()
-    if (chances := _chances(formulas, min(memory_limit // BYTES_A_NODE, 1 << 29))) is None:
+    if (chances := _chances(formulas, min(findings.memory_limit // BYTES_A_NODE, 1 << 29))) is None:
         return None
     if not chances[0] or log_weight == -math.inf:
         return -math.inf

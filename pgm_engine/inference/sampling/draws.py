@@ -18,7 +18,6 @@ from pgm_engine.inference.discrete.structure import CUT, TRACE, open_structure
 from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
-from pgm_engine.inference.limits import DEFAULT_MEMORY
 from pgm_engine.jit import kernel, map_threads, span, tail
 from pgm_engine.model.labels import MISSING
 
@@ -30,9 +29,10 @@ def sample_codes(
     findings: Findings,
     rows: int,
     seed: int | None,
-    memory_limit: int = DEFAULT_MEMORY,
+    memory_limit: int | None = None,
 ) -> np.ndarray:
     """Codes of shape (variables, rows), drawn independently from the posterior."""
+    findings = findings.within(memory_limit)
     if findings.clash is not None:
         raise impossible(engine, findings)
     seeds = np.random.SeedSequence(seed)
@@ -42,7 +42,7 @@ def sample_codes(
         _fill(engine, findings, None, codes, seeds)
         return codes
     with borrowed(engine.needs) as space:
-        solver = Solver(engine, findings, TRACE, space, memory_limit).prepare()
+        solver = Solver(engine, findings, TRACE, space).prepare()
         log_weights = np.fromiter(solver.cases(), float)
         if log_weights.max() == -math.inf:
             raise impossible(engine, findings)

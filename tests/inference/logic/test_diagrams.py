@@ -67,7 +67,7 @@ def test_every_goal_agrees_with_the_truth_table(seed, monkeypatch):
 
     def answer(goal, targets, size):
         out, question = np.empty(size), findings.with_role(targets, WANTED)
-        assert math.exp(questions.by_diagram(engine, question, goal, out, 2**30)) == pytest.approx(
+        assert math.exp(questions.by_diagram(engine, question, goal, out)) == pytest.approx(
             weights.sum(), 1e-9, 0
         )
         return out

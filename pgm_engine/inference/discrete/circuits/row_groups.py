@@ -71,7 +71,7 @@ def circuit_groups(
     with borrowed(engine.needs) as space:
         while waiting:
             rows, shares = waiting.pop()
-            solver = Solver(engine, _with_columns(given, shares), goal, space, 0)
+            solver = Solver(engine, _with_columns(given, shares), goal, space)
             solver.options = 0  # no narrowing, since the states in the findings stand for any
             solver.plan()
             if len(rows) < _FEWEST_ROWS or solver.work > _HOPELESS * most:
