@@ -10,10 +10,10 @@ import numpy as np
 
 from pgm_engine.errors import LimitError
 from pgm_engine.explain import shapley
-from pgm_engine.explain.question import Givens
 from pgm_engine.explain.relevance import independent_groups, relevant_findings
 from pgm_engine.explain.scores import Scores
 from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 
@@ -86,12 +86,12 @@ class Attribution:
         return np.concatenate(found)[positions, states]
 
 
-def scores_of(model: Model, target: str, givens: Givens) -> Scores:
+def scores_of(model: Model, target: str, case: Case) -> Scores:
     if model.is_discrete:
-        return Scores(model, target, givens)
+        return Scores(model, target, case)
     from pgm_engine.explain.mixed_scores import MixedScores
 
-    return MixedScores(model, target, givens)
+    return MixedScores(model, target, case)
 
 
 def strongest_first(strengths: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.errors import NetworkError
-from pgm_engine.explain.question import Givens, discrete_engine
+from pgm_engine.explain.question import discrete_engine
 from pgm_engine.factors.lowering import parameter_starts
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
 from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.model.arguments import checked_seed, whole_number
+from pgm_engine.model.case import Case
 from pgm_engine.model.family import Node
 from pgm_engine.model.frames import state_index
 from pgm_engine.model.model import Model
@@ -41,14 +42,14 @@ def entry_intervals(node: Node, level: float) -> pd.DataFrame:
 
 
 def posterior_intervals(
-    model: Model, target: Any, givens: Givens, level: float, draws: int, seed: int | None
+    model: Model, target: Any, case: Case, level: float, draws: int, seed: int | None
 ) -> pd.DataFrame:
     """The answer itself, and its quantiles over networks drawn from the posterior."""
     engine = discrete_engine(model)
     if all(node.counts is None for node in model.nodes):
         raise NetworkError(f"The network has no counts. {_NO_COUNTS}")
-    targets, findings = model.select(target), resolve(engine, *givens[:3])
-    tail, limit = tail_share(level), memory_bytes(givens.memory_limit)
+    targets, findings = model.select(target), resolve(engine, *case[:3])
+    tail, limit = tail_share(level), memory_bytes(case.memory_limit)
     point = exact.posterior(engine, findings, targets, limit)
     sampler = _TableSampler(engine, checked_seed(seed))
     answers = np.empty((whole_number("draws", draws, 2, 10**7), len(point)))

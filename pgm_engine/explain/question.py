@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine, engine_of
 from pgm_engine.inference.findings import Findings, resolve
-from pgm_engine.inference.limits import MemoryLimit, memory_bytes
+from pgm_engine.inference.limits import memory_bytes
+from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
@@ -20,24 +21,18 @@ if TYPE_CHECKING:
     from pgm_engine.decisions.losses import Losses, LossTable
 
 
-class Givens(NamedTuple):
-    """The arguments that every question shares with `query`."""
-
-    evidence: Mapping[str, Any] | None = None
-    do: Mapping[str, Any] | None = None
-    likelihood: Mapping[str, Any] | None = None
-    memory_limit: MemoryLimit = None
+Givens = Case
 
 
 class Question:
     """Checked when made: the names exist, the evidence is possible, the target is unobserved."""
 
-    def __init__(self, model: Model, target: str, givens: Givens) -> None:
+    def __init__(self, model: Model, target: str, case: Case) -> None:
         engine = discrete_engine(model)
-        self.engine, self.model, self._do = engine, model, givens.do
+        self.engine, self.model, self._do = engine, model, case.do
         self.target = self.model.number(target)
         self.variable = self.model.variables[self.target]
-        self.findings, self.limit = resolve(engine, *givens[:3]), memory_bytes(givens.memory_limit)
+        self.findings, self.limit = resolve(engine, *case[:3]), memory_bytes(case.memory_limit)
         if self.findings.codes[self.target] != MISSING or self.target in self.findings.weights:
             raise observed_target(target)
         self.posterior = exact.posterior(engine, self.findings, [self.target], self.limit)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.explain.attribution import Attribution, in_blocks, scores_of, strongest_first
-from pgm_engine.explain.question import Givens
 from pgm_engine.explain.scores import Scores
 from pgm_engine.inference.tabular import RowOptions, asked_rows
 from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 from pgm_engine.progress import progress_bar
@@ -34,7 +34,7 @@ def reasons_table(
     model: Model, data: Any, target: str, options: RowOptions, wanted: Wanted
 ) -> pd.DataFrame:
     """A row that is marked as impossible has no state and no reasons."""
-    scores = scores_of(model, target, Givens(None, options.do, None, options.memory_limit))
+    scores = scores_of(model, target, Case(None, options.do, None, options.memory_limit))
     asked = asked_rows(model, data, options, target)
     probabilities, is_possible = asked.posteriors(scores.target, 0.5)
     asked.refuse_impossible(is_possible)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_engine.explain.question import Givens, observed_target, states_of_interest
+from pgm_engine.explain.question import observed_target, states_of_interest
 from pgm_engine.graph.dag import Dag, as_dag
 from pgm_engine.inference import exact, rows
 from pgm_engine.inference.engine import engine_of
 from pgm_engine.inference.findings import resolve
 from pgm_engine.inference.limits import memory_bytes
+from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 
@@ -33,10 +34,10 @@ class Scores:
     unit = 1.0
     numbers = np.empty((0, 1))
 
-    def __init__(self, model: Model, target: str, givens: Givens) -> None:
-        self.model, self.target, self._givens = model, model.number(target), givens
+    def __init__(self, model: Model, target: str, case: Case) -> None:
+        self.model, self.target, self._case = model, model.number(target), case
         self.states, self.dag = model.variables[self.target].states, as_dag(model)
-        self._limit = memory_bytes(givens.memory_limit)
+        self._limit = memory_bytes(case.memory_limit)
         self.forced = self._intervene()
         if self.target in self.forced:
             raise observed_target(target)
@@ -46,7 +47,7 @@ class Scores:
 
     def evidence(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """The one case that was given, checked: its codes, and its likelihoods as logarithms."""
-        findings = resolve(self._engine, *self._givens[:3])
+        findings = resolve(self._engine, *self._case[:3])
         exact.posterior(self._engine, findings, [self.target], self._limit)
         return findings.codes.copy(), dict(findings.weights)
 
@@ -90,7 +91,7 @@ class Scores:
 
     def _intervene(self) -> list[int]:
         self._engine = engine_of(self.model)
-        self._given = rows.Given(resolve(self._engine, None, self._givens.do), self._limit)
+        self._given = rows.Given(resolve(self._engine, None, self._case.do), self._limit)
         return np.flatnonzero(self._given.findings.codes != MISSING).tolist()
 
     def _odds_from_logs(self, codes: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 
 from pgm_engine.explain.attribution import Attribution, in_blocks, scores_of, strongest_first
 from pgm_engine.explain.explanation import Effect, Explanation, MeanShift, Shift
-from pgm_engine.explain.question import Givens, observed_target
+from pgm_engine.explain.question import observed_target
 from pgm_engine.explain.scores import Scores
+from pgm_engine.model.case import Case
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -18,9 +19,9 @@ from pgm_engine.model.variable import Variable
 
 
 def explain(
-    model: Model, target: str, givens: Givens, state: Any, orders: int | None, seed: int
+    model: Model, target: str, case: Case, state: Any, orders: int | None, seed: int
 ) -> Explanation | MeanShift:
-    scores, codes, findings = _as_observations(scores_of(model, target, givens), givens)
+    scores, codes, findings = _as_observations(scores_of(model, target, case), case)
     prior, posterior = ends = scores.posteriors(np.c_[scores.nothing(), codes])
     code = int(scores.default_states(ends[1:], state)[0])
     attribution, observed = Attribution(scores, orders, seed), list(findings)
@@ -47,7 +48,7 @@ def explain(
 
 
 def _as_observations(
-    scores: Scores, givens: Givens
+    scores: Scores, case: Case
 ) -> tuple[Scores, np.ndarray, dict[int, tuple[str, str]]]:
     """An uncertain finding becomes the observation of a new child, as Pearl's virtual evidence.
 
@@ -76,7 +77,7 @@ def _as_observations(
         nodes.append(Node.from_table(child, (variable,), np.c_[np.exp(logs), -np.expm1(logs)]))
     if len(nodes) == len(codes):
         return scores, codes, findings
-    wider = scores_of(Model(nodes), model.names[scores.target], givens)
+    wider = scores_of(Model(nodes), model.names[scores.target], case)
     wider.numbers = scores.numbers
     return wider, np.pad(codes, (0, len(nodes) - len(codes))), findings
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,12 @@ MAX_LAG = 10_000
 def lagged(variable: Variable, lag: int) -> Variable:
     """The variable `lag` steps earlier, under a name such as `Rain[-1]`."""
     return replace(variable, name=f"{variable.name}[-{lag}]") if lag else variable
+
+
+def split_name(name: str) -> tuple[str, int]:
+    """The reverse of `lagged`: `Rain[-2]` is `Rain` with a lag of 2, and `Rain` has none."""
+    match = re.fullmatch(r"(.+)\[-([1-9][0-9]{0,8})\]", name, re.DOTALL)
+    return (match[1], int(match[2])) if match else (name, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,7 @@ class StepNode:
     def sources(self) -> tuple[tuple[str, int], ...]:
         """Each parent's own name, and its lag."""
         pairs = zip(self.node.parent_names, self.lags, strict=True)
-        return tuple((name.removesuffix(f"[-{lag}]"), lag) for name, lag in pairs)
+        return tuple(split_name(name) if lag else (name, 0) for name, lag in pairs)
 
     def at(self, step: int) -> Node:
         """The node that holds at a step, counted from 0."""

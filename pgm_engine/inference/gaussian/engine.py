@@ -23,7 +23,7 @@ from pgm_engine.inference.gaussian.conditioning import (
     condition_cases,
     scratch,
 )
-from pgm_engine.inference.limits import DEFAULT_MEMORY
+from pgm_engine.inference.limits import DEFAULT_MEMORY, memory_bytes
 from pgm_engine.jit import map_threads
 from pgm_engine.model.definitions import LinearGaussian, Moments
 from pgm_engine.model.display import bytes_text
@@ -75,7 +75,7 @@ class MixedEngine:
         """For the discrete variables, none of which has a continuous parent."""
         return inference.engine.Engine(Model(self.model.nodes[at] for at in self.discrete))
 
-    def told(self, evidence: Any, do: Any, likelihood: Any) -> Told:
+    def told(self, evidence: Any, do: Any, likelihood: Any, memory_limit: Any = None) -> Told:
         numbers = [math.nan] * len(self.variables)
         is_set: set[int] = set()
         evidence = self._take_numbers("evidence", evidence, numbers)
@@ -87,11 +87,16 @@ class MixedEngine:
                     f"and observe that."
                 )
         findings = (
-            inference.findings.resolve(self.engine, evidence, do, likelihood)
+            inference.findings.resolve(self.engine, evidence, do, likelihood, memory_limit)
             if self.discrete
             else None
         )
-        return Told(findings, self.modelled(np.array(numbers)), frozenset(is_set))
+        return Told(
+            findings,
+            self.modelled(np.array(numbers)),
+            frozenset(is_set),
+            memory_bytes(memory_limit),
+        )
 
     def modelled(self, numbers: np.ndarray) -> np.ndarray:
         """A row of numbers for each variable, from its own units to the scale of its regression."""

@@ -28,7 +28,7 @@ def query(
     method: str,
     samples: int | None,
     seed: int | None,
-    memory_limit: MemoryLimit,
+    memory_limit: MemoryLimit = None,
 ) -> Any:
     names = [mixed.model.names[number] for number in mixed.model.select(target)]
     if names[1:] and (continuous := [name for name in names if name in mixed.numbers]):
@@ -48,7 +48,7 @@ def marginals(
     method: str,
     samples: int | None,
     seed: int | None,
-    memory_limit: MemoryLimit,
+    memory_limit: MemoryLimit = None,
 ) -> MixedMarginals:
     posterior = _posterior(mixed, told, method, samples, seed, memory_limit)
     mixtures = posterior.mixtures(range(len(mixed.variables)))
@@ -59,13 +59,17 @@ def marginals(
     return MixedMarginals(answers)
 
 
-def log_probability(mixed: MixedEngine, told: Told, memory_limit: MemoryLimit) -> float:
+def log_probability(mixed: MixedEngine, told: Told, memory_limit: MemoryLimit = None) -> float:
     log_density = Posterior(mixed, _within(told, memory_limit)).log_density()
     return log_density + float(mixed.log_jacobian(told.numbers, told))
 
 
 def most_probable(
-    mixed: MixedEngine, told: Told, variables: Any, top: int | None, memory_limit: MemoryLimit
+    mixed: MixedEngine,
+    told: Told,
+    variables: Any,
+    top: int | None,
+    memory_limit: MemoryLimit = None,
 ) -> Any:
     if variables is None:
         asked = [
@@ -88,7 +92,7 @@ def most_probable(
 
 
 def sample(
-    mixed: MixedEngine, told: Told, n: int, seed: int | None, memory_limit: MemoryLimit
+    mixed: MixedEngine, told: Told, n: int, seed: int | None, memory_limit: MemoryLimit = None
 ) -> pd.DataFrame:
     import pandas as pd
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,16 +15,10 @@ from pgm_engine.data.table import Block
 from pgm_engine.errors import DataError
 from pgm_engine.inference.temporal.sequences import Order, arrange
 from pgm_engine.model.definitions import Pending
-from pgm_engine.model.dynamic import DynamicModel, StepNode, lagged
+from pgm_engine.model.dynamic import DynamicModel, StepNode, lagged, split_name
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.variable import Variable
-
-
-def split_name(name: str) -> tuple[str, int]:
-    """`Rain[-2]` is `Rain` with a lag of 2."""
-    match = re.fullmatch(r"(.+)\[-([1-9]\d*)\]", name, re.DOTALL)
-    return (match[1], int(match[2])) if match else (name, 0)
 
 
 def structure(variables: Sequence[Variable], parents: Mapping[str, Sequence[str]]) -> DynamicModel:
