@@ -28,7 +28,7 @@ class MixedScores(Scores):
         return sd + 1e-3 * abs(mean)
 
     def evidence(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-        told = self._mixed.told(*self._givens[:3])._replace(memory_limit=self._limit)
+        told = self._mixed.told(*self._case[:3])._replace(memory_limit=self._limit)
         Posterior(self._mixed, told).checked()
         self.numbers, weights = told.numbers[:, None], told.findings and told.findings.weights
         return self._codes(told), {self._mixed.discrete[at]: weights[at] for at in weights or ()}
@@ -56,9 +56,7 @@ class MixedScores(Scores):
 
     def _intervene(self) -> list[int]:
         self._mixed = engine_of(self.model)
-        self._told = self._mixed.told(None, self._givens.do, None)._replace(
-            memory_limit=self._limit
-        )
+        self._told = self._mixed.told(None, self._case.do, None)._replace(memory_limit=self._limit)
         self.numbers = self._told.numbers[:, None]
         return np.flatnonzero(self._codes(self._told) != MISSING).tolist()
 
