@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pgm_engine.errors import DataError, NetworkError, UnknownNameError, listing, suggestion
 from pgm_engine.model.holder import Network, advice_for
 from pgm_engine.model.labels import is_missing
 from pgm_engine.model.markov import MarkovModel
-from pgm_engine.model.model import Model, Variables
+from pgm_engine.model.model import Model, Variables, parents_first
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -49,8 +48,8 @@ class Dag:
                 self.children[parent].append(child)
 
     @cached_property
-    def topological_order(self) -> list[int]:
-        return list(TopologicalSorter(dict(enumerate(self.parents))).static_order())
+    def topological_order(self) -> tuple[int, ...]:
+        return parents_first(self.parents, self.names)
 
     def arcs(self) -> list[Arc]:
         """The arcs by name, in the order of their children."""
@@ -116,11 +115,7 @@ def as_dag(graph: GraphLike, *, or_undirected: bool = False) -> Dag:
         if or_undirected:
             return dag
         raise NetworkError("This needs arcs with directions, and a Markov network has none.")
-    try:
-        dag.topological_order  # noqa: B018
-    except CycleError as error:
-        cycle = listing(dag.names[number] for number in error.args[1])
-        raise NetworkError(f"The arcs form a cycle through {cycle}.") from None
+    dag.topological_order  # noqa: B018
     return dag
 
 

@@ -28,6 +28,10 @@ class Result:
         """Plain values that JSON can hold."""
         return _public_fields(self)
 
+    def to_text(self) -> str:
+        """What printing shows, with every row of a table that printing cuts short."""
+        return repr(self)
+
     def __repr__(self) -> str:
         return "\n".join(p if isinstance(p, str) else text_table(*p) for p in self._parts() if p)
 

@@ -23,8 +23,9 @@ _ADVICE = {
         "needs decisions and utilities, and filtering needs parents in earlier steps."
     ),
     "MarkovNetwork": (
-        "It has factors, and no arcs or tables of probabilities. Use query(), marginals(), "
-        "most_probable() (pgm query) or separated(), or learn a Bayesian network from its sample()."
+        "It has factors, and no arcs or tables of probabilities. Use query() (pgm query), "
+        "predict_proba() (pgm predict) or separated(), or learn a Bayesian network from its "
+        "sample()."
     ),
     "DynamicNetwork": (
         "Over time, use filter(), smooth() or forecast() (pgm predict), and pgm.fit() on all the "

@@ -38,6 +38,8 @@ class Factor:
 class MarkovModel(Variables):
     """Never changed once made."""
 
+    is_discrete = True
+
     def __init__(
         self,
         variables: Iterable[Variable],

@@ -99,8 +99,7 @@ class Model(Variables):
         if pending := [self.names[number] for number in self.defined_by(Pending)]:
             raise NetworkError(
                 f"The network has no table yet for {listing(pending, 1000)}. Give each its "
-                f"numbers, "
-                "or estimate them from data with fit()."
+                "numbers, or estimate them from data with fit()."
             )
 
     @cached_property
@@ -161,10 +160,11 @@ class Model(Variables):
         return number
 
 
-def parents_first(parents: Sequence[Sequence[int]], names: Sequence[str]) -> tuple[int, ...]:
+def parents_first(parents: Sequence[Sequence[int]], names: Sequence[object]) -> tuple[int, ...]:
+    """An order in which each node follows its parents, or an error that shows a cycle."""
     try:
         return tuple(TopologicalSorter(dict(enumerate(parents))).static_order())
     except CycleError as error:
-        cycle = [names[number] for number in error.args[1]]
+        cycle = [str(names[number]) for number in error.args[1]]
         shown = cycle if len(cycle) <= 20 else [*cycle[:10], "...", *cycle[-5:]]
         raise NetworkError(f"The arcs form a cycle: {' -> '.join(shown)}.") from None

@@ -58,6 +58,11 @@ class AnyNetwork(Pictures[ModelKind]):
 
         return network_of(renamed(self.model, names))
 
+    def _described(self, counts: str) -> str:
+        """A repr: the kind, the name, the number of variables and then `counts`."""
+        name = f" {self.name!r}" if self.name else ""
+        return f"<{type(self).__name__}{name}: {len(self.variables):,} variables, {counts}>"
+
     def __eq__(self, other: object) -> bool:
         """Networks are equal when their variables, states, parents and numbers are."""
         if not isinstance(other, type(self)):

@@ -17,13 +17,14 @@ from pgm_engine.model.definitions import Choice, Pending
 from pgm_engine.model.model import Model
 from pgm_engine.network.content import AnyNetwork
 from pgm_engine.network.kinds import network_of
+from pgm_engine.network.separation import Separation
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
 
-class DirectedNetwork(AnyNetwork[Model]):
+class DirectedNetwork(Separation[Model], AnyNetwork[Model]):
     """An edit returns a copy. One that cannot keep everything says so in an `EditWarning`."""
 
     @cached_property
@@ -93,14 +94,6 @@ class DirectedNetwork(AnyNetwork[Model]):
 
         return network_of(with_states(self.model, name, states, like, self._joint))
 
-    def d_separated(self, x: Names, y: Names, given: Names = ()) -> bool:
-        """Whether the arcs make `x` independent of `y` given `given`; each is a name or several."""
-        return separation.d_separated(self, x, y, given)
-
-    def d_connected(self, x: Names, given: Names = ()) -> set[str]:
-        """The other unobserved variables that an open trail joins to `x`."""
-        return separation.d_connected(self, x, given)
-
     def trails(
         self,
         x: str,
@@ -112,14 +105,6 @@ class DirectedNetwork(AnyNetwork[Model]):
     ) -> Trails:
         """At most `limit` trails from `x` to `y`, shortest first, with why each is open or not."""
         return trails(self, x, y, given, limit=limit, only_open=only_open)
-
-    def markov_blanket(self, variable: Names) -> set[str]:
-        """A variable's parents, children and children's other parents."""
-        return separation.markov_blanket(self, variable)
-
-    def minimal_separator(self, x: Names, y: Names) -> set[str] | None:
-        """A set that d-separates `x` from `y` with no member to spare; None if there is none."""
-        return separation.minimal_separator(self, x, y)
 
     def independencies(self, kind: str = "local") -> list[separation.Independence]:
         """What the arcs imply, one statement a variable ("local") or a pair ("pairwise")."""
@@ -138,10 +123,9 @@ class DirectedNetwork(AnyNetwork[Model]):
         if unknown := model.defined_by(Choice, Pending):
             raise NetworkError(
                 f"Rows cannot be averaged over {listing(names)}, since {model.names[unknown[0]]!r} "
-                f"has "
-                "no probabilities. Name the state whose rows to keep with like=."
+                "has no probabilities. Name the state whose rows to keep with like=."
             )
         engine = inference.engine.engine_of(model)
         return inference.exact.posterior(
-            engine, inference.findings.resolve(engine, None), model.select(names)
+            engine, inference.findings.resolve(engine), model.select(names)
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.jit import kernel, subroutine
-from pgm_engine.model.arguments import real_number
+from pgm_engine.model.arguments import tail_share
 
 _ONE = np.zeros(1, np.int64)
 
@@ -40,7 +40,7 @@ class Normals(NamedTuple):
         return mean, self._mean(variances + (means - self._spread(mean)) ** 2)
 
     def interval(self, level: float, is_log: bool) -> list[np.ndarray]:
-        tail = (1 - real_number("level", level, above=0, below=1)) / 2
+        tail = tail_share(level)
         ends = [self._quantiles(tail, 1.0), -self._quantiles(tail, -1.0)]
         return [np.exp(end) for end in ends] if is_log else ends
 

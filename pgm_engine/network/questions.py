@@ -1,0 +1,220 @@
+"""The questions that Bayesian and Markov networks share, about one case or each row of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pgm_engine.inference.routes import route
+from pgm_engine.model.case import Evidence, Likelihood, MemoryLimit
+from pgm_engine.model.holder import Network
+from pgm_engine.model.markov import MarkovModel
+from pgm_engine.model.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pgm_engine.inference.plan import Plan
+    from pgm_engine.results.answers import Marginals
+
+Joint = TypeVar("Joint", Model, MarkovModel)
+
+
+class Questions(Network[Joint]):
+    """The methods share these arguments.
+
+    evidence
+        Observations, as `{variable: state}`. A set or list of states means "one of these"; None
+        and NaN mean unobserved; a continuous variable takes a number; one with bins takes a state,
+        a number, or a `pd.Interval` between two of its edges.
+    do
+        Interventions, as `{variable: state}`: the variable is set, and its CPT ignored.
+    likelihood
+        Soft evidence, as `{variable: {state: weight}}`, with a weight for every state.
+    memory_limit
+        Bytes, or text such as "4 GB", for the tables of an exact answer; 1 GiB by default.
+    frame
+        A DataFrame, or one event as a dict, which is answered as a table of one row. Each
+        row's cells are its evidence, and its gaps are summed out.
+    unknown
+        A label that is no state is an "error", or counts as "missing".
+    impossible
+        A row of probability zero is an "error", or gets a "mark" while the others are scored.
+    """
+
+    # One case
+
+    def query(
+        self,
+        target: str | Iterable[str],
+        evidence: Evidence = None,
+        *,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        method: str = "elimination",
+        samples: int | None = None,
+        seed: int | None = 0,
+        memory_limit: MemoryLimit = None,
+    ) -> Any:
+        """The posterior of one variable, or the joint posterior of several.
+
+        The answer is a `Distribution`, or for a continuous variable a `Mixture`.
+
+        `method` is "elimination" or "enumeration", which are exact, or "sampling", which draws
+        `samples` (100,000) weighted cases from `seed` and reports standard errors.
+        """
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood, memory_limit)
+        return ask.query(engine, given, target, method, samples, seed)
+
+    def marginals(
+        self,
+        evidence: Evidence = None,
+        *,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        method: str = "elimination",
+        samples: int | None = None,
+        seed: int | None = 0,
+        memory_limit: MemoryLimit = None,
+    ) -> Marginals:
+        """Every variable's posterior, by name, from one forward and one backward pass.
+
+        `method="sampling"` estimates them, as in `query`.
+        """
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood, memory_limit)
+        return ask.marginals(engine, given, method, samples, seed)
+
+    def log_probability(
+        self,
+        evidence: Evidence = None,
+        *,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> float:
+        """The natural logarithm of the evidence's probability; -inf if it is impossible."""
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood, memory_limit)
+        return ask.log_probability(engine, given)
+
+    def most_probable(
+        self,
+        evidence: Evidence = None,
+        variables: str | Iterable[str] | None = None,
+        *,
+        top: int | None = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> Any:
+        """The jointly most probable states of all unobserved variables (the MPE).
+
+        With `variables`, of those alone, the others summed out (marginal MAP). The `Assignment`
+        maps names to states, and its `probability` is their posterior given the evidence. With
+        `top`, the answer is a list of that many, best first, or of all that are possible.
+        """
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood, memory_limit)
+        return ask.most_probable(engine, given, variables, top)
+
+    def sample(
+        self,
+        n: int,
+        evidence: Evidence = None,
+        *,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        seed: int | None = None,
+        memory_limit: MemoryLimit = None,
+    ) -> pd.DataFrame:
+        """`n` independent, exact draws from the posterior, as categorical columns.
+
+        Each call draws new rows, unless it has a `seed`.
+        """
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood, memory_limit)
+        return ask.sample(engine, given, n, seed)
+
+    def plan(
+        self,
+        target: str | Iterable[str] | None = None,
+        evidence: Evidence = None,
+        *,
+        order: Iterable[str] | None = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+    ) -> Plan:
+        """The steps and the cost of `query`, or with no target of `marginals`, without running.
+
+        `order` names the variables to sum out first, one in each step.
+        """
+        ask, engine = self._route
+        given = ask.resolve(engine, evidence, do, likelihood)
+        return ask.plan(engine, given, target, order)
+
+    # Each row of a table
+
+    def predict_proba(
+        self,
+        frame: Any,
+        target: str,
+        *,
+        level: float | None = None,
+        unknown: str = "error",
+        impossible: str = "error",
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> pd.DataFrame:
+        """Each row's posterior of the target, one column a state. The mark is a row of NaN.
+
+        The target's own column, if there is one, is not evidence. A continuous target has the
+        columns `mean`, `sd`, `low` and `high`, the last two holding `level` (0.95) between them.
+        """
+        from pgm_engine.inference import tabular
+
+        options = tabular.RowOptions(unknown, impossible, do, likelihood, memory_limit)
+        return tabular.posterior_table(self.model, frame, target, options, level)
+
+    def log_likelihood(
+        self,
+        frame: Any,
+        *,
+        unknown: str = "error",
+        impossible: str = "mark",
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> pd.Series:
+        """The natural logarithm of each row's probability. The mark is its true value, -inf."""
+        from pgm_engine.inference import tabular
+
+        options = tabular.RowOptions(unknown, impossible, do, likelihood, memory_limit)
+        return tabular.log_likelihood_column(self.model, frame, options)
+
+    def impute(
+        self,
+        frame: Any,
+        *,
+        unknown: str = "error",
+        impossible: str = "error",
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> pd.DataFrame:
+        """A copy in which each row's gaps hold their jointly most probable states.
+
+        A continuous gap holds its posterior mean. Variables without a column are summed out.
+        A marked row keeps its gaps.
+        """
+        from pgm_engine.inference import tabular
+
+        options = tabular.RowOptions(unknown, impossible, do, likelihood, memory_limit)
+        return tabular.imputed_table(self.model, frame, options)
+
+    @cached_property
+    def _route(self) -> tuple[Any, Any]:
+        return route(self.model)
