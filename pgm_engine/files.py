@@ -10,8 +10,9 @@ import secrets
 import shutil
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from pgm_engine.errors import DataError, FileFormatError, LimitError
 
@@ -19,6 +20,13 @@ FilePath = str | os.PathLike[str]
 _PIECE = 2**20
 _WORD = re.compile(rb"[@-~\x80-\xff]{2,}")
 _NAME_IT = "name its encoding with encoding= (--encoding)."
+_CLEAR_LEAD = 1.25
+
+
+class _Reading(NamedTuple):
+    weight: float
+    encoding: str
+    text: str
 
 
 def format_suffix(path: FilePath) -> str:
@@ -55,20 +63,39 @@ def text_encoding(content: bytes, path: FilePath, encoding: str | None = None) -
     if content.isascii() and b"\0" not in content:
         return "utf-8"
 
-    import chardet
-
     # chardet knows prose. Repeated labels, figures and a lone £ mislead it, so it gets the words.
     words = (w for w in dict.fromkeys(_WORD.findall(content)) if not w.isascii())
-    prose = content if b"\0" in content else b" ".join(words) or b"ascii"
-    found = chardet.detect(prose, max_bytes=len(prose), prefer_superset=True)["encoding"]
-    if found is None:
+    readings = _readings(content if b"\0" in content else b" ".join(words) or b"ascii")
+    if not readings:
         raise FileFormatError(f"{path}: this is not text. If it is, {_NAME_IT}")
-    if not found.lower().startswith("utf"):
+    best = readings[0]
+    if not best.encoding.startswith("utf"):
         # One damaged byte must not change the reading of every other letter.
         text = content.decode(errors="replace")
         if len(text) - len(text.encode("ascii", "ignore")) > 2 * text.count("\ufffd"):
             return "utf-8"
-    return found
+    rival = next((reading for reading in readings if reading.text != best.text), None)
+    if rival and rival.weight * _CLEAR_LEAD > best.weight:
+        pairs = zip_longest(best.text.split(), rival.text.split())
+        one, other = next((pair for pair in pairs if pair[0] != pair[1]), (best.text, rival.text))
+        raise FileFormatError(
+            f"{path}: the text could be {best.encoding}, with {one!r}, or {rival.encoding}, with "
+            f"{other!r}. Save it as UTF-8, or {_NAME_IT}"
+        )
+    return best.encoding
+
+
+def _readings(prose: bytes) -> list[_Reading]:
+    """chardet's candidates, the likeliest first, allowing for how often files are saved in each."""
+    import chardet
+
+    found = []
+    for guess in chardet.detect_all(prose, True, max_bytes=len(prose), prefer_superset=True):
+        if name := (guess["encoding"] or "").lower():
+            commonness = 6 if name == "windows-1252" else 2 if name.startswith("windows") else 1
+            weight = guess["confidence"] * commonness
+            found.append(_Reading(weight, name, prose.decode(name, "replace")))
+    return sorted(found, reverse=True)
 
 
 def decode(content: bytes, path: FilePath, encoding: str | None = None) -> str:
