@@ -75,6 +75,8 @@ def read_records(
     wanted, head = (*TableOptions.__annotations__, "continuous"), Columns(as_frames(data).head)
     given = {name: options[name] for name in wanted if options.get(name) is not None}
     known, columns = list(known), None if columns is None else list(columns)
+    if columns == []:
+        raise DataError("There are no variables: the graph, or columns=, names none.")
     known += _logged_variables(options.get("log_scale"), head, known)
     if (column := options.get("intervened")) is not None:
         known.append(_experiment_label(data, head, column, columns))
@@ -89,9 +91,9 @@ def read_records(
 
 def _logged_variables(names: Any, head: Columns, known: Sequence[Variable]) -> list[Variable]:
     scales = {variable.name: variable.scale for variable in known}
-    for name in (listed := as_list(names)):
+    for name in (listed := [*map(str, as_list(names))]):
         if name not in head:
-            raise DataError(head.absence(str(name)))
+            raise DataError(head.absence(name))
         if scales.get(name, "log") != "log":
             raise DataError(f"The network has settled {name!r}, so log_scale= cannot apply to it.")
     return [Variable.continuous(name, "log") for name in listed if name not in scales]

@@ -17,6 +17,7 @@ from pgm_engine.learning.moments import (
     Grouping,
     outer,
     pooled,
+    stacked,
     table_moments,
 )
 from pgm_engine.learning.parameters.regression import SPARE_ROWS
@@ -51,11 +52,7 @@ def _likelihood_terms(seen: Moments, whole: Moments, parents: np.ndarray) -> tup
     whose near perfect fit would be chance.
     """
     total = whole.counts[0]
-    groups = (
-        whole
-        if len(seen.counts) < 2
-        else Moments(*map(np.concatenate, zip(whole, seen, strict=True)))
-    )
+    groups = whole if len(seen.counts) < 2 else stacked([whole, seen])
     counts = groups.counts[:, None]
     rows = np.where(counts >= parents + 1 + SPARE_ROWS, counts, 0)
     rows[0] = total - rows[1:].sum(axis=0)

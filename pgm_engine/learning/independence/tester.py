@@ -17,7 +17,7 @@ from pgm_engine.jit import map_threads
 from pgm_engine.learning.discovery.kernels.families import Rows, Scratch
 from pgm_engine.learning.discovery.sources import kernel_rows
 from pgm_engine.learning.independence.contingency import STATISTIC, add_strata, sum_by_bits
-from pgm_engine.learning.moments import RESOLUTION, Grouping, outer, table_moments
+from pgm_engine.learning.moments import RESOLUTION, Grouping, outer, pooled, stacked, table_moments
 from pgm_engine.model.definitions import Moments
 
 _TESTS_A_CALL = 192
@@ -119,20 +119,17 @@ class Tester:
     def correlations(self, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The partial correlations among numbers, and the rows to spare in Fisher's z."""
         if self._is_whole:
-            places, (counts, _, whole) = (
-                np.searchsorted(self.table.continuous, tests),
-                self._all_moments,
-            )
+            places = np.searchsorted(self.table.continuous, tests)
+            counts, _, whole = self._all_moments
             scatter = whole[0][places[:, :, None], places[:, None, :]]
         else:
             each = table_moments(self.table, [Grouping((), test) for test in tests.tolist()])
-            counts, _, scatter = map(np.concatenate, zip(*each, strict=True))
+            counts, _, scatter = stacked(each)
         rest, rank = _residuals(scatter, tests.shape[1] - 2)
         spread = np.sqrt(rest[:, 0, 0]) * np.sqrt(rest[:, 1, 1])
         correlation = rest[:, 0, 1] / np.where(spread > 0, spread, np.inf)
-        return correlation.clip(-1 + 1e-16, 1 - 1e-16), (spread > 0) * np.maximum(
-            counts - rank - 3, 0
-        )
+        spare = (spread > 0) * np.maximum(counts - rank - 3, 0)
+        return correlation.clip(-1 + 1e-16, 1 - 1e-16), spare
 
     def _by_counts(self, test: list[int]) -> np.ndarray:
         """Given numbers are cut at quantiles, the more finely the more rows there are."""
@@ -156,16 +153,13 @@ class Tester:
 
         other, number = sorted(test[-2:], key=self._is_number.__getitem__)
         grouping = Grouping.of(self.table.variables, [*test[:-2], other, number])
-        counts, means, scatter = table_moments(self.table, [grouping])[0]
-        states, width = max(self.table.sizes[other], 1), means.shape[1]
-        counts, means = counts.reshape(-1, states), means.reshape(-1, states, width)
-        rows, within = counts.sum(axis=1), scatter.reshape(-1, states, width, width).sum(axis=1)
-        means = means - means[np.arange(len(means)), counts.argmax(axis=1), None]
-        means -= np.einsum("sg,sgi->si", counts / np.where(rows, rows, 1)[:, None], means)[:, None]
-        overall = within + np.einsum("sg,sgi,sgj->sij", counts, means, means)
+        moments = table_moments(self.table, [grouping])[0]
+        states, width = max(self.table.sizes[other], 1), len(grouping.continuous)
+        rows, _, overall = pooled(moments, states)
+        within = moments.scatter.reshape(-1, states, width, width).sum(axis=1)
         before, fewer = _residuals(overall, width - 1 - int(self._is_number[other]))
         after, more = _residuals(within, width - 1)
-        more += np.count_nonzero(counts, axis=1)
+        more += np.count_nonzero(moments.counts.reshape(-1, states), axis=1)
         used = (more > fewer + 1) & (rows >= more + 1) & (before[:, -1, -1] > 0)
         added, spare = (more - fewer - 1)[used], (rows - more)[used]
         ratio = np.maximum(after[used, -1, -1] / before[used, -1, -1], RESOLUTION)

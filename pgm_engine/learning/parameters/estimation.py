@@ -7,8 +7,9 @@ imagined rows.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -90,21 +91,21 @@ class Estimation:
             at in self.free and at not in layout.given.ranked for at in range(len(model.nodes))
         ]
         self._is_free = layout.spread(is_drawn)
+        views = layout.by_node(self._is_free)
         for number in self._noisy:
             # A state of a cause that the expert gave no effect is the cause's absence.
             is_absence = own_rows(model.nodes[number])[1:, noisy[number].levels[0]] == 1
-            layout.by_node(self._is_free)[number][1:][is_absence] = False
+            views[number][1:][is_absence] = False
         self._margins = {at: expect.uncorrelated(at) for at in layout.groupings if at in self.free}
 
     def first_guess(self) -> Numbers:
         """From the rows in which a family is complete, with no zero that could rule out a row."""
         layout, available = self.layout, self.expect.tally.available + self.prior
-        counts = available.counts + 0.1 * (self.prior.counts == 0) / layout.row_totals(
-            np.ones(len(self._is_free))
+        counts = available.counts + 0.1 * (self.prior.counts == 0) * layout.uniform
+        counts += layout.given.rows * layout.spread(
+            np.isin(range(len(layout.families)), [*self._noisy])
         )
-        for number in self._noisy:
-            layout.by_node(counts)[number] += own_rows(layout.model.nodes[number])
-        vague = {at: self._vague_normal(at, lambda *shape: np.zeros(shape)) for at in self._margins}
+        vague = {at: self._vague_normal(at, np.zeros) for at in self._margins}
         guess = self._changed(layout.given, layout.normalised(counts), vague)
         seen = filter(self.expect.is_well_seen, vague)
         fitted = {
@@ -124,7 +125,7 @@ class Estimation:
         touches = [not unknown.isdisjoint(family) for family in layout.families]
         drawn = layout.normalised(random.exponential(size=len(guess.rows)) + 0.1)
         normals = {
-            number: self._vague_normal(number, lambda *shape: random.normal(0, 0.5, shape))
+            number: self._vague_normal(number, partial(random.normal, 0, 0.5))
             for number in self._margins
             if touches[number]
         }
@@ -236,11 +237,11 @@ class Estimation:
         rows = np.where(self._is_free, rows, old.rows)
         return Numbers(rows, {**old.normals, **normals}, old.ranked)
 
-    def _vague_normal(self, number: int, draw: Any) -> LinearGaussian:
+    def _vague_normal(self, number: int, draw: Callable[..., np.ndarray]) -> LinearGaussian:
         """As wide as the variable itself, with effects drawn in units of its spread."""
         margins, shape = self._margins[number], self.layout.given.normals[number].slopes.shape
         means, spreads = margins.means[0], np.sqrt(margins.scatter[0].diagonal())
-        slopes = draw(*shape) * spreads[-1] / np.where(spreads[:-1] > 0, spreads[:-1], math.inf)
+        slopes = draw(shape) * spreads[-1] / np.where(spreads[:-1] > 0, spreads[:-1], math.inf)
         intercepts = means[-1] + draw(shape[0]) * spreads[-1] - slopes @ means[:-1]
         return LinearGaussian(intercepts, slopes, np.full(shape[0], spreads[-1] ** 2))
 

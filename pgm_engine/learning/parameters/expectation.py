@@ -16,10 +16,10 @@ import numpy as np
 
 from pgm_engine import inference
 from pgm_engine.data.counting import count_families, distinct_rows
-from pgm_engine.data.table import AnyTable, Block
+from pgm_engine.data.table import AnyTable, Block, add_each
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, listing
 from pgm_engine.learning.moments import Grouping, block_moments, modelled_values, pooled, scaled
-from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, flat
+from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank
 from pgm_engine.learning.parameters.regression import SPARE_ROWS, regression
 from pgm_engine.learning.records import Records
 from pgm_engine.model.definitions import Gate, Moments, NoisyMax
@@ -121,6 +121,8 @@ class _Experiment:
         logged = (own.margins.moments[at] for at in seen if is_logged[at] and at not in targets)
         self._log_jacobian = -sum(float(one.counts[0] * one.means.item()) for one in logged)
         is_unset = ~np.isin(range(len(own.active)), targets)
+        # The entries that the two layouts share, in each of them.
+        self._here, self._in_whole = self._layout.spread(is_unset), whole.spread(is_unset)
         self.tally = replace(
             own,
             counted=self._widened(own.counted),
@@ -135,7 +137,7 @@ class _Experiment:
         if self._infers:
             numbers = self._narrowed(whole)
             infer = partial(_infer, self._layout, self._inferrer(numbers), self._memory_limit)
-            inferred, logs = self._parts.reduce(infer, _add_pairs)
+            inferred, logs = self._parts.reduce(infer, add_each)
             widened = self._widened(inferred)
             if self._targets:
                 logs += widened.log_likelihood(whole) - inferred.log_likelihood(numbers)
@@ -156,7 +158,8 @@ class _Experiment:
         """The whole structure's numbers, for the one in which the targets are cut off."""
         if not self._targets:
             return numbers
-        rows = self._exchanged(self._whole, numbers.rows, self._layout, self._layout.given.rows)
+        rows = self._layout.given.rows.copy()
+        rows[self._here] = numbers.rows[self._in_whole]
         ranked = {at: numbers.ranked[at] for at in self._layout.given.ranked}
         return Numbers(rows, {**numbers.normals, **self._roots}, ranked)
 
@@ -166,14 +169,8 @@ class _Experiment:
             return own
         none = self._whole.no_statistics()
         moments = {at: (none if at in self._targets else own).moments[at] for at in own.moments}
-        counts = self._exchanged(self._layout, own.counts, self._whole, none.counts)
-        return Statistics(counts, moments)
-
-    def _exchanged(
-        self, layout: Layout, values: np.ndarray, other: Layout, of_targets: np.ndarray
-    ) -> np.ndarray:
-        pairs = zip(layout.by_node(values), other.by_node(of_targets), strict=True)
-        return flat(pair[number in self._targets] for number, pair in enumerate(pairs))
+        none.counts[self._in_whole] = own.counts[self._here]
+        return Statistics(none.counts, moments)
 
 
 def _infers_all(layout: Layout) -> bool:
@@ -208,9 +205,7 @@ def _split(layout: Layout, infers_all: bool, block: Block) -> tuple[Tally, Block
             rest = Block(codes, weights)
     counted = counted_in(layout, plain)
     available = counted + counted_in(layout, rest) if exposed.any() else counted
-    alone = [Grouping((), [number]) for number in layout.groupings]
-    margins = dict(zip(layout.groupings, block_moments(model.variables, alone, block), strict=True))
-    statistics = counted, available, Statistics(np.empty(0), margins)
+    statistics = counted, available, margins_in(layout, block)
     return Tally(summary, incomplete_rows, *statistics, hard_rows, exposed, active), rest
 
 
@@ -225,6 +220,13 @@ def counted_in(layout: Layout, block: Block) -> Statistics:
         views[number][:] = table
     moments = block_moments(variables, list(layout.groupings.values()), block)
     return Statistics(counts, dict(zip(layout.groupings, moments, strict=True)))
+
+
+def margins_in(layout: Layout, block: Block) -> Statistics:
+    """Each continuous variable alone."""
+    alone = [Grouping((), [number]) for number in layout.groupings]
+    moments = block_moments(layout.model.variables, alone, block)
+    return Statistics(np.empty(0), dict(zip(layout.groupings, moments, strict=True)))
 
 
 def _infer(
@@ -249,10 +251,6 @@ def _infer(
         raise _contradiction(layout, block.rows(~is_possible))
     total = logs.sum() if block.weights is None else logs @ block.weights
     return Statistics(counts[: len(layout.given.rows)], moments), float(total)
-
-
-def _add_pairs(first: tuple[Any, Any], second: tuple[Any, Any]) -> tuple[Any, Any]:
-    return first[0] + second[0], first[1] + second[1]
 
 
 def _contradiction(layout: Layout, impossible: Block) -> DataError:

@@ -5,33 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-import numpy as np
-
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import as_frames
-from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.formats.dagitty import is_bare
 from pgm_engine.graph.dag import GraphLike, as_dag
 from pgm_engine.learning.options import LearningOptions, with_learning_options
 from pgm_engine.learning.parameters.estimation import Estimation, Limits
 from pgm_engine.learning.parameters.expectation import Expectation
-from pgm_engine.learning.parameters.layout import Layout, Statistics, outline
+from pgm_engine.learning.parameters.layout import outline
 from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief, Prior, Strength
 from pgm_engine.learning.parameters.restarts import Fixed, best_fit, fixed_names, hidden_variables
+from pgm_engine.learning.parameters.updating import earlier_statistics, gained_states, not_updated
 from pgm_engine.learning.records import read_records
-from pgm_engine.learning.temporal.windows import split_name
-from pgm_engine.model.definitions import (
-    LinearGaussian,
-    Moments,
-    NoisyMax,
-    Pending,
-    Ranked,
-)
-from pgm_engine.model.family import Node
+from pgm_engine.model.dynamic import split_name
 from pgm_engine.model.holder import Network, wrong_kind
 from pgm_engine.model.model import Model
-from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
 from pgm_engine.network.dynamic import DynamicNetwork
 
@@ -97,12 +86,12 @@ def update(
     if not isinstance(network, BayesianNetwork):
         raise wrong_kind("update()", network)
     model, limits = network.model, Limits.of(options)
-    kept = _not_updated(model, fixed_names(fixed, model.names))
+    kept = not_updated(model, fixed_names(fixed, model.names))
     records = read_records(data, model.names, model.variables, options, grow=True)
-    gained = _gained_states(model, records.table.variables, kept)
+    gained = gained_states(model, records.table.variables, kept)
     layout = outline(records.table.variables, model.parents, model, kept)
     expect = Expectation(layout, records, limits.memory_limit)
-    estimation = Estimation(expect, _earlier_statistics(model, layout))
+    estimation = Estimation(expect, earlier_statistics(model, layout))
     run, grown = estimation.run(None, limits), gained.keys()
     reshaped = [node.name for node in model.nodes if grown & {node.name, *node.parent_names}]
     return fitted_network(estimation, run, model, reshaped, gained=gained)
@@ -121,60 +110,3 @@ def _is_over_time(graph: GraphLike, data: Any) -> bool:
         return isinstance(graph, DynamicNetwork)
     lagged = [name for name in map(str, as_dag(graph).names) if split_name(name)[1]]
     return any(name not in Columns(as_frames(data).head) for name in lagged)
-
-
-def _not_updated(model: Model, fixed: set[str]) -> set[str]:
-    typed = {node.name for node in model.nodes if _earlier(node) is None}
-    unsure = {model.names[number] for number in model.defined_by(NoisyMax, Ranked, Pending)} - fixed
-    if unsure or len(typed) == len(model.nodes):
-        lacking = [name for name in model.names if name in (unsure or typed)]
-        raise NetworkError(
-            f"The numbers of {listing(lacking)} have no counts to add to. Say how many cases a row "
-            "is worth, as in fit(network, data, prior=network, strength=10) (--strength 10)"
-            f"{', or keep them with fixed= (--fixed)' * (len(typed) < len(model.nodes))}."
-        )
-    return typed | fixed
-
-
-def _earlier(node: Node) -> np.ndarray | Moments | None:
-    return node.definition.moments if isinstance(node.definition, LinearGaussian) else node.counts
-
-
-def _gained_states(
-    model: Model, variables: Sequence[Variable], kept: set[str]
-) -> dict[str, tuple[str, ...]]:
-    pairs = zip(model.variables, variables, strict=True)
-    gained = {old.name: added for old, new in pairs if (added := new.states[len(old.states) :])}
-    for node in (node for node in model.nodes if node.name in kept):
-        for name in (name for name in (node.name, *node.parent_names) if name in gained):
-            raise DataError(
-                f"{name!r} has the new label {listing(gained[name])}, for which the fixed "
-                f"{node.name!r} has no numbers. Add it with with_states(), or list it in missing=."
-            )
-    return gained
-
-
-def _earlier_statistics(model: Model, layout: Layout) -> Statistics:
-    """What the network has seen, with room for the states that it gains."""
-    none = layout.no_statistics()
-    moments, views = dict(none.moments), layout.by_node(none.counts)
-    for number in set(range(len(views))) - layout.fixed:
-        earlier, members = _earlier(model.nodes[number]), layout.families[number]
-        old = [len(model.variables[at].states) or 1 for at in members]
-        new = [len(layout.model.variables[at].states) or 1 for at in members]
-        if isinstance(earlier, Moments):
-            moments[number] = Moments(*(_padded(part, old, new, 0.0) for part in earlier))
-        elif earlier is not None:
-            # As BDeu would give, but no more than the network's own prior can have been.
-            prior = min(1 / views[number].size, earlier.min())
-            views[number].ravel()[:] = _padded(earlier.ravel(), old, new, prior)
-    return Statistics(none.counts, moments)
-
-
-def _padded(values: np.ndarray, old: list[int], new: list[int], fill: float) -> np.ndarray:
-    """`values` has a row for each combination of states."""
-    if old == new:
-        return values
-    padded = np.full((*new, *values.shape[1:]), fill)
-    padded[tuple(map(slice, old))] = values.reshape(*old, *values.shape[1:])
-    return padded.reshape(-1, *values.shape[1:])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,8 @@ class Layout:
     def __init__(self, model: Model, fixed: Iterable[int] = ()) -> None:
         self.model, self.fixed = model, frozenset([*fixed, *model.defined_by(Gate)])
         blocks = [own_rows(node) for node in model.nodes]
-        self.given = Numbers(flat(blocks), self.of_kind(LinearGaussian), self.of_kind(Ranked))
+        rows = np.concatenate([block.ravel() for block in blocks])
+        self.given = Numbers(rows, self.of_kind(LinearGaussian), self.of_kind(Ranked))
         self.families = [(*family, child) for child, family in enumerate(model.parents)]
         self.groupings = {
             number: Grouping.of(model.variables, self.families[number])
@@ -79,12 +81,17 @@ class Layout:
 
     def by_node(self, values: np.ndarray) -> list[np.ndarray]:
         """Views, with a column for each state."""
-        pieces = np.split(values, self._starts[1:-1])
-        return [piece.reshape(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
+        pairs = zip(pairwise(self._starts.tolist()), self._shapes, strict=True)
+        return [values[start:end].reshape(shape) for (start, end), shape in pairs]
 
     def spread(self, of_nodes: Sequence[float] | np.ndarray) -> np.ndarray:
         """For each entry, its node's value."""
         return np.repeat(of_nodes, np.diff(self._starts))
+
+    @property
+    def uniform(self) -> np.ndarray:
+        """For each entry, one over the length of its row."""
+        return np.repeat(1 / self._widths, self._widths)
 
     def row_totals(self, counts: np.ndarray) -> np.ndarray:
         """For each entry, the sum of its row."""
@@ -124,10 +131,6 @@ def _with_rows(node: Node, rows: np.ndarray) -> Definition:
     ends = np.cumsum([1, *(len(parent.states) for parent in node.parents)])
     leak, *effects, _ = np.split(rows, ends)
     return replace(node.definition, leak=leak[0], effects=tuple(effects))
-
-
-def flat(tables: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate([table.ravel() for table in tables])
 
 
 def blank(variable: Variable, parents: tuple[Variable, ...]) -> Node:

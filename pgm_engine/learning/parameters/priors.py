@@ -16,6 +16,7 @@ from pgm_engine.learning.parameters.regression import SPARE_ROWS, imagined_momen
 from pgm_engine.model.arguments import positive_number, real_number
 from pgm_engine.model.definitions import LinearGaussian, NoisyMax, Pending
 from pgm_engine.model.family import Node
+from pgm_engine.model.holder import Network, wrong_kind
 from pgm_engine.model.model import Model
 from pgm_engine.network import BayesianNetwork
 
@@ -33,6 +34,8 @@ class Belief:
     strength: Strength = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.prior, Network) and not isinstance(self.prior, BayesianNetwork):
+            raise wrong_kind("For one table, prior=", self.prior)
         if not isinstance(self.prior, BayesianNetwork | None):
             check_choice("prior", self.prior, PRIORS)
         if self.ess is not None and self.prior != "bdeu":

@@ -45,7 +45,7 @@ def best_fit(
 
 
 def fixed_names(fixed: Fixed, names: Sequence[str]) -> set[str]:
-    for name in (listed := as_list(fixed)):
+    for name in (listed := [*map(str, as_list(fixed))]):
         check_choice("variable in fixed=,", name, names)
     return set(listed)
 
@@ -56,7 +56,7 @@ def hidden_variables(
     if not isinstance(hidden, Mapping):
         raise DataError('hidden= maps each name to its states or their number, as in {"Risk": 3}.')
     columns, declared = Columns(as_frames(data).head), {variable.name for variable in known}
-    variables = []
+    variables, hidden = [], {str(name): states for name, states in hidden.items()}
     for name, states in hidden.items():
         check_choice("variable in hidden=,", name, names)
         if name in columns or name in declared:

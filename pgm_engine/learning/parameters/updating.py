@@ -1,0 +1,78 @@
+"""What a fitted network brings to an update: its counts, with room for new states."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm_engine.errors import DataError, NetworkError, listing
+from pgm_engine.learning.parameters.layout import Layout, Statistics
+from pgm_engine.model.definitions import (
+    LinearGaussian,
+    Moments,
+    NoisyMax,
+    Pending,
+    Ranked,
+)
+from pgm_engine.model.family import Node
+from pgm_engine.model.model import Model
+from pgm_engine.model.variable import Variable
+
+
+def not_updated(model: Model, fixed: set[str]) -> set[str]:
+    """The variables that keep their numbers: the fixed ones, and those that were typed."""
+    typed = {node.name for node in model.nodes if _earlier(node) is None}
+    unsure = {model.names[number] for number in model.defined_by(NoisyMax, Ranked, Pending)} - fixed
+    if unsure or len(typed) == len(model.nodes):
+        lacking = [name for name in model.names if name in (unsure or typed)]
+        raise NetworkError(
+            f"The numbers of {listing(lacking)} have no counts to add to. Say how many cases a row "
+            "is worth, as in fit(network, data, prior=network, strength=10) (--strength 10)"
+            f"{', or keep them with fixed= (--fixed)' * (len(typed) < len(model.nodes))}."
+        )
+    return typed | fixed
+
+
+def _earlier(node: Node) -> np.ndarray | Moments | None:
+    return node.definition.moments if isinstance(node.definition, LinearGaussian) else node.counts
+
+
+def gained_states(
+    model: Model, variables: Sequence[Variable], kept: set[str]
+) -> dict[str, tuple[str, ...]]:
+    pairs = zip(model.variables, variables, strict=True)
+    gained = {old.name: added for old, new in pairs if (added := new.states[len(old.states) :])}
+    for node in (node for node in model.nodes if node.name in kept):
+        for name in (name for name in (node.name, *node.parent_names) if name in gained):
+            raise DataError(
+                f"{name!r} has the new label {listing(gained[name])}, for which the fixed "
+                f"{node.name!r} has no numbers. Add it with with_states(), or list it in missing=."
+            )
+    return gained
+
+
+def earlier_statistics(model: Model, layout: Layout) -> Statistics:
+    """What the network has seen, with room for the states that it gains."""
+    none = layout.no_statistics()
+    moments, views = dict(none.moments), layout.by_node(none.counts)
+    for number in set(range(len(views))) - layout.fixed:
+        earlier, members = _earlier(model.nodes[number]), layout.families[number]
+        old = [len(model.variables[at].states) or 1 for at in members]
+        new = [len(layout.model.variables[at].states) or 1 for at in members]
+        if isinstance(earlier, Moments):
+            moments[number] = Moments(*(_padded(part, old, new, 0.0) for part in earlier))
+        elif earlier is not None:
+            # As BDeu would give, but no more than the network's own prior can have been.
+            prior = min(1 / views[number].size, earlier.min())
+            views[number].ravel()[:] = _padded(earlier.ravel(), old, new, prior)
+    return Statistics(none.counts, moments)
+
+
+def _padded(values: np.ndarray, old: list[int], new: list[int], fill: float) -> np.ndarray:
+    """`values` has a row for each combination of states."""
+    if old == new:
+        return values
+    padded = np.full((*new, *values.shape[1:]), fill)
+    padded[tuple(map(slice, old))] = values.reshape(*old, *values.shape[1:])
+    return padded.reshape(-1, *values.shape[1:])
