@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_engine.errors import DataError, NetworkError, listing
-from pgm_engine.model.definitions import Pending
+from pgm_engine.model.definitions import Definition, Pending
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model, Variables, parents_first
 from pgm_engine.model.variable import Variable
@@ -128,6 +128,20 @@ class DynamicModel(Variables):
                 "estimate them from data with fit."
             )
 
+    def refilled(
+        self, variables: Sequence[Variable], definitions: Sequence[Definition] = ()
+    ) -> DynamicModel:
+        """The same arcs among other variables, and if given another definition for each family."""
+        definitions = definitions or [family.node.definition for family in self.families]
+        nodes = [
+            Node(variables[own], tuple(lagged(variables[v], lag) for v, lag in parents), definition)
+            for (own, _, parents, *_), definition in zip(self.families, definitions, strict=True)
+        ]
+        firsts = iter(nodes[len(self.steps) :])
+        pairs = zip(self.steps, nodes, strict=False)
+        steps = (replace(old, node=node, first=old.first and next(firsts)) for old, node in pairs)
+        return DynamicModel(steps, self.name, self.description)
+
     def intervened(self, do: Mapping[str, Any] | None) -> DynamicModel:
         """With some variables cut off from their parents, and set at every step."""
         if not isinstance(do, Mapping | None):
@@ -136,9 +150,8 @@ class DynamicModel(Variables):
         for name, state in (do or {}).items():
             variable = self.variables[number := self.discrete(name)]
             row = np.eye(1, len(variable.states), variable.state_code(state))
-            steps[number] = StepNode(
-                Node.from_table(variable, (), row), (), None, steps[number].is_static
-            )
+            node = Node.from_table(variable, (), row)
+            steps[number] = StepNode(node, (), None, steps[number].is_static)
         return DynamicModel(steps) if do else self
 
     def unrolled(self, count: int) -> Model:

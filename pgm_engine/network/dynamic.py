@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pgm_engine.files import FilePath
-from pgm_engine.inference.limits import MemoryLimit, memory_bytes
+from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.model.arguments import checked_seed, whole_number
+from pgm_engine.model.case import Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.dynamic import DynamicModel
-from pgm_engine.model.fit_report import FitReport
 from pgm_engine.network import BayesianNetwork
-from pgm_engine.network.content import AnyNetwork
+from pgm_engine.network.fitted import Fitted
 from pgm_engine.network.pictures import SequencePictures
 from pgm_engine.results.options import spelled_out
 
@@ -32,7 +32,7 @@ class SequenceOptions(TypedDict, total=False):
     time: the column that orders a sequence. Ties keep the rows' order, which is also the default.
     step: the time from one step to the next, such as 1 or "1D". Skipped times are then steps at
         which nothing was seen.
-    do: states that are set at every step.
+    do, likelihood: interventions and soft evidence, which hold at every step.
     impossible: a row of probability zero is an "error", or gets a "mark" with all that rests on it.
     unknown, memory_limit: as in `BayesianNetwork.predict_proba`.
     """
@@ -40,7 +40,8 @@ class SequenceOptions(TypedDict, total=False):
     by: str | Sequence[str] | None
     time: str | None
     step: Any
-    do: Mapping[str, Any] | None
+    do: Evidence
+    likelihood: Likelihood
     impossible: str
     unknown: str
     memory_limit: MemoryLimit
@@ -49,19 +50,10 @@ class SequenceOptions(TypedDict, total=False):
 _with_options = spelled_out(SequenceOptions, impossible="error", unknown="error")
 
 
-class DynamicNetwork(SequencePictures[DynamicModel], AnyNetwork[DynamicModel]):
+class DynamicNetwork(SequencePictures[DynamicModel], Fitted[DynamicModel]):
     """One step's variables, whose parents may lie in earlier steps."""
 
     __module__ = "pgm_engine"
-
-    fit_report: FitReport | None = None
-    """What `fit` or `learn` did to make this network."""
-
-    @classmethod
-    def from_model(cls, model: DynamicModel, fit_report: FitReport | None = None) -> Self:
-        network = super().from_model(model)
-        object.__setattr__(network, "fit_report", fit_report)
-        return network
 
     @_with_options
     def filter(
@@ -130,7 +122,7 @@ class DynamicNetwork(SequencePictures[DynamicModel], AnyNetwork[DynamicModel]):
         steps: int,
         sequences: int = 1,
         *,
-        do: Mapping[str, Any] | None = None,
+        do: Evidence = None,
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Random sequences as a long table, with the columns `sequence` and `step`, from 0."""
@@ -142,9 +134,8 @@ class DynamicNetwork(SequencePictures[DynamicModel], AnyNetwork[DynamicModel]):
     def unroll(self, steps: int) -> BayesianNetwork:
         """The first steps as an ordinary network, with names from `Rain[0]` on."""
         most = MAX_UNROLLED // len(self.variables)
-        return BayesianNetwork.from_model(
-            self.model.unrolled(whole_number("steps", steps, 1, most))
-        )
+        model = self.model.unrolled(whole_number("steps", steps, 1, most))
+        return BayesianNetwork.from_model(model)
 
     def parents(self, variable: str) -> tuple[str, ...]:
         """Those of earlier steps have names such as `Rain[-1]`."""
@@ -171,27 +162,11 @@ class DynamicNetwork(SequencePictures[DynamicModel], AnyNetwork[DynamicModel]):
     def _questions(self, options: Mapping[str, Any]) -> Questions:
         from pgm_engine.inference.temporal.answers import Order, Questions
 
-        model, order = (
-            self.model.intervened(options.get("do")),
-            Order(*map(options.get, Order._fields)),
-        )
-        limit = memory_bytes(options.get("memory_limit"))
-        return Questions(model, order, options["unknown"], options["impossible"], limit)
-
-    def __getstate__(self) -> dict[str, Any]:
-        report = self.fit_report
-        return super().__getstate__() | {"fit_report": report and report.to_dict()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from pgm_engine.results.search import report_from_dict
-
-        super().__setstate__(state)
-        report = state["fit_report"]
-        object.__setattr__(self, "fit_report", report and report_from_dict(report))
+        model = self.model.intervened(options.get("do"))
+        order = Order(*map(options.get, Order._fields))
+        likelihood, limit = options.get("likelihood"), memory_bytes(options.get("memory_limit"))
+        return Questions(model, order, options["unknown"], options["impossible"], likelihood, limit)
 
     def __repr__(self) -> str:
         lags = [lag for parents in self.model.parents for _, lag in parents]
-        return (
-            f"<DynamicNetwork{f' {self.name!r}' if self.name else ''}: {len(self.variables):,} "
-            f"variables, {len(lags):,} arcs, of which {sum(map(bool, lags)):,} lagged>"
-        )
+        return self._described(f"{len(lags):,} arcs, of which {sum(map(bool, lags)):,} lagged")

@@ -7,5 +7,5 @@ steps have as parents. A small program turns each belief into the next, and runs
     kernels    running a program along rows           passes     whole sequences, within memory
     sequences  which rows belong together, in order   emissions  the densities of numbers
     answers    DataFrames in and out                  tracking   one live event at a time
-    sampling   random sequences
+    sampling   random sequences                       stepper    a program for one event
 """

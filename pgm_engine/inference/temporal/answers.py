@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ import pandas as pd
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells, encode_mixed
 from pgm_engine.data.parts import Frames, is_dask, map_partitions
-from pgm_engine.errors import ImpossibleEvidenceError, check_choice
+from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
+from pgm_engine.inference.findings import _likelihood as likelihood_weights
+from pgm_engine.inference.findings import items
 from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, sight_of
 from pgm_engine.inference.temporal.program import FILTER, PATH, SMOOTH, program_for
 from pgm_engine.inference.temporal.sequences import (
@@ -23,6 +25,7 @@ from pgm_engine.inference.temporal.sequences import (
     sequence_name,
     whole_sequences,
 )
+from pgm_engine.model.case import Likelihood
 from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.labels import MISSING
 
@@ -53,10 +56,13 @@ def _by_parts(question: Callable[..., Any]) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Questions:
+    """`likelihood` holds at every step, or for a static variable once in each sequence."""
+
     model: DynamicModel
     order: Order
     unknown: str
     impossible: str
+    likelihood: Likelihood
     memory_limit: int
 
     @_by_parts
@@ -69,7 +75,11 @@ class Questions:
 
     @_by_parts
     def log_likelihoods(self, columns: Columns) -> pd.Series:
-        logs = self._run(columns, self._cells(columns), arrange(columns, self.order), FILTER).logs
+        rows, starts = sequences = arrange(columns, self.order)
+        logs = self._run(columns, self._cells(columns), sequences, FILTER).logs
+        for number, (_, largest) in self._weights.items():
+            weighed = rows[starts[:-1]] if self.model.steps[number].is_static else rows
+            logs[weighed] += np.log(largest)
         return pd.Series(logs[: columns.count], columns.index, name="log_likelihood", copy=False)
 
     @_by_parts
@@ -90,20 +100,29 @@ class Questions:
         rows, starts = sequences = arrange(columns, self.order)
         strides = np.ones(len(rows))
         strides[starts[1:] - 1] += steps
-        table = self._posteriors(
-            columns, self._cells(columns), sequences.spaced(strides), FILTER, target
-        )
+        extended = sequences.spaced(strides)
+        table = self._posteriors(columns, self._cells(columns), extended, FILTER, target)
         levels = [columns[key].take(rows[starts[:-1]].repeat(steps)) for key in self.order.keys]
         ahead = pd.Index(np.tile(np.arange(1, steps + 1), len(starts) - 1), name="ahead")
         index = pd.MultiIndex.from_arrays([*levels, ahead], names=[*self.order.keys, ahead.name])
         return table[len(rows) :].set_axis(index if levels else ahead)
 
+    @cached_property
+    def _weights(self) -> dict[int, tuple[np.ndarray, float]]:
+        """By variable, its likelihood as shares of the largest weight; and that weight."""
+        found = {}
+        for name, given in () if self.likelihood is None else items("likelihood", self.likelihood):
+            if (variable := self.model.variable(name)).is_continuous:
+                raise DataError(f"{name!r} is continuous, so it takes no likelihood.")
+            weights = likelihood_weights(variable, given)
+            largest = weights.max() or 1.0
+            found[self.model.number(name)] = weights / largest, largest
+        return found
+
     def _beliefs(self, columns: Columns, goal: int, target: str, is_read: bool) -> pd.DataFrame:
         self.model.discrete(target)
-        cells, sequences = (
-            self._cells(columns, None if is_read else target),
-            arrange(columns, self.order),
-        )
+        cells = self._cells(columns, None if is_read else target)
+        sequences = arrange(columns, self.order)
         table = self._posteriors(columns, cells, sequences, goal, target)[: columns.count]
         table.index = columns.index
         return table
@@ -134,14 +153,14 @@ class Questions:
         evidence = Evidence.of(model, cells, sequences, columns.row_place)
         is_seen = evidence.codes.max(axis=1, initial=MISSING) >= 0
         has_gaps = evidence.codes.min(axis=1, initial=0) < 0
-        asked, lines = (
-            ([], 0) if target is None else ([target], len(model.variables[target].states))
-        )
+        asked = [] if target is None else [target]
+        lines = 0 if target is None else len(model.variables[target].states)
         if goal == PATH:
             asked, lines = np.flatnonzero(has_gaps).tolist(), len(has_gaps)
-        sight = sight_of(model, is_seen, has_gaps, asked)
+        shares = {number: own for number, (own, _) in self._weights.items()}
+        sight = sight_of(model, is_seen, has_gaps, [*asked, *(v for v in shares if has_gaps[v])])
         program = program_for(model, sight, goal, target, limit)
-        passes = Passes(model, program, Parameters.of(model), evidence, limit, lines)
+        passes = Passes(model, program, Parameters.of(model, shares), evidence, limit, lines)
         list(passes)
         if self.impossible == "error" and not passes.is_possible:
             if goal != FILTER:  # Only filtering tells at which row a sequence became impossible.

@@ -41,11 +41,11 @@ class Operation(NamedTuple):
     kind: int
     size: int
     out: int
-    left: int
-    right: int
-    first: int  # of the offsets
-    terms: int
-    run: int
+    left: int = 0
+    right: int = 0
+    first: int = 0  # of the offsets
+    terms: int = 0
+    run: int = 0
 
 
 class Rows(NamedTuple):
@@ -86,11 +86,8 @@ def sweep(
             own = _operation(tail(operations, 8 * number))
             pairs = tail(offsets, 2 * own.first)
             if own.kind <= PAIRED:
-                out, left, right = (
-                    _table(here, own.out),
-                    _table(here, own.left),
-                    _table(here, own.right),
-                )
+                out = _table(here, own.out)
+                left, right = _table(here, own.left), _table(here, own.right)
                 # Each call is compiled with its own constants, and so without tests in its loops.
                 if arithmetic == SUMS and own.kind == SCALED:
                     _multiply(own, pairs, out, left, right, wide(SCALED), wide(SUMS))
@@ -107,22 +104,15 @@ def sweep(
             elif own.kind == SEED:
                 is_free = steps[row + 1] == 0 or own.size == 1
                 if arithmetic != LOG_MAXIMA:
-                    carried = _table(here, own.right)
-                    _seed(
-                        _table(here, own.out), carried, own.size, is_free, totals[row], arithmetic
-                    )
+                    out, carried = _table(here, own.out), _table(here, own.right)
+                    _seed(out, carried, own.size, is_free, totals[row], arithmetic)
+                elif is_free:
+                    picks[BELIEF] = _largest(_table(here, own.left), own.size)
                 else:
-                    picks[BELIEF] = (
-                        _largest(_table(here, own.left), own.size) if is_free else picks[EARLIER]
-                    )
+                    picks[BELIEF] = picks[EARLIER]
             elif own.kind == EMIT:
-                _emit(
-                    _table(here, own.out),
-                    own.size,
-                    arithmetic,
-                    tail(rows.answers, rows.columns[row]),
-                    columns,
-                )
+                answers = tail(rows.answers, rows.columns[row])
+                _emit(_table(here, own.out), own.size, arithmetic, answers, columns)
             elif own.kind == DECODE:
                 rows.answers[own.size * columns + rows.columns[row]] = pairs[2 * picks[own.out]]
             else:
@@ -130,9 +120,8 @@ def sweep(
                 if own.kind == COLLECT:
                     _collect(_table(here, own.out), left, right, own.size, arithmetic)
                 else:
-                    picks[own.left], picks[own.right] = _best_term(
-                        own, pairs, left, right, picks[own.out]
-                    )
+                    entries = _best_term(own, pairs, left, right, picks[own.out])
+                    picks[own.left], picks[own.right] = entries
     return least
 
 
@@ -181,11 +170,10 @@ def _multiply(
         while term[0] != END:
             at, second, term = term[0], load_quad(rights, term[1]), tail(term, 2)
             first = load_quad(lefts, at) if kind == PAIRED else spread_quad(lefts[at])
-            total = (
-                add_product(total, first, second)
-                if arithmetic == SUMS
-                else larger_sum(total, first, second)
-            )
+            if arithmetic == SUMS:
+                total = add_product(total, first, second)
+            else:
+                total = larger_sum(total, first, second)
         if entry + QUAD <= own.size:
             store_quad(out, entry, total)
         else:
@@ -207,11 +195,8 @@ def _add_smaller_terms(
     terms = tail(pairs, 2 * own.size)
     for entry in range(own.size if own.terms > 1 else 0):
         if out[entry] > -np.inf:
-            lefts, rights, total = (
-                tail(left, pairs[2 * entry]),
-                tail(right, pairs[2 * entry + 1]),
-                0.0,
-            )
+            lefts, rights = tail(left, pairs[2 * entry]), tail(right, pairs[2 * entry + 1])
+            total = 0.0
             for term in range(own.terms):
                 below = lefts[terms[2 * term]] + rights[terms[2 * term + 1]] - out[entry]
                 total += math.exp(below) if below > -45 else 0.0
@@ -289,13 +274,12 @@ def _seed(
     scale = spread_quad(1 / total if is_linear else -max(total, -1e300))
     for entry in range(0, size, QUAD):
         if is_free:
-            store_quad(out, entry, scale)
+            seeds = scale
         elif is_linear:
-            store_quad(out, entry, add_product(spread_quad(0.0), load_quad(carried, entry), scale))
+            seeds = add_product(spread_quad(0.0), load_quad(carried, entry), scale)
         else:
-            store_quad(
-                out, entry, larger_sum(spread_quad(-np.inf), load_quad(carried, entry), scale)
-            )
+            seeds = larger_sum(spread_quad(-np.inf), load_quad(carried, entry), scale)
+        store_quad(out, entry, seeds)
 
 
 @inlined
@@ -312,12 +296,8 @@ def _collect(
 ) -> None:
     whole = size - size % QUAD if arithmetic == SUMS else 0
     for at in range(0, whole, QUAD):
-        store_quad(
-            counts,
-            at,
-            add_product(load_quad(counts, at), load_quad(leaf, at), load_quad(outside, at)),
-        )
+        sums = add_product(load_quad(counts, at), load_quad(leaf, at), load_quad(outside, at))
+        store_quad(counts, at, sums)
     for at in range(whole, size):
-        counts[at] += (
-            leaf[at] * outside[at] if arithmetic == SUMS else math.exp(leaf[at] + outside[at])
-        )
+        share = leaf[at] * outside[at] if arithmetic == SUMS else math.exp(leaf[at] + outside[at])
+        counts[at] += share

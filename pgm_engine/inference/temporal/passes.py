@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pgm_engine.errors import LimitError
+from pgm_engine.graph.dag import closure
 from pgm_engine.inference.temporal.emissions import (
     NO_ROW,
     Emission,
@@ -44,10 +45,15 @@ class Parameters(NamedTuple):
     normals: Mapping[int, Any]
 
     @classmethod
-    def of(cls, model: DynamicModel) -> Parameters:
-        nodes = [family.node for family in model.families]
-        values = np.concatenate([[0, 1], *(n.table.ravel() for n in nodes if n.variable.states)])
-        return cls(values, {at: node.definition for at, node in enumerate(nodes)})
+    def of(cls, model: DynamicModel, weights: Mapping[int, np.ndarray] | None = None) -> Parameters:
+        """`weights`, of at most 1, multiply the probabilities of some variables' states."""
+        tables = [
+            node.table * (weights or {}).get(own, 1)
+            for own, node, *_ in model.families
+            if node.variable.states
+        ]
+        normals = {at: family.node.definition for at, family in enumerate(model.families)}
+        return cls(np.concatenate([[0.0, 1.0], *tables], axis=None), normals)
 
 
 class Evidence(NamedTuple):
@@ -77,16 +83,17 @@ class Weighted(NamedTuple):
     weights: np.ndarray
 
 
+Counted = tuple[np.ndarray, list[Weighted]]
+"""Expected counts, laid out as the values, and what the normal families saw."""
+
+
 def sight_of(
     model: DynamicModel, is_seen: np.ndarray, has_gaps: np.ndarray, asked: Iterable[int] = ()
 ) -> Sight:
     """Only the ancestors of what is seen or asked for matter."""
     asked = {number for number in asked if model.variables[number].states}
-    variables, waiting = set(), [*np.flatnonzero(is_seen).tolist(), *asked]
-    while waiting:
-        if (number := waiting.pop()) not in variables:
-            variables.add(number)
-            waiting += [parent for parent, _ in model.parents[number]]
+    parents = [[parent for parent, _ in family] for family in model.parents]
+    variables = closure([*np.flatnonzero(is_seen).tolist(), *asked], parents)
     reach = reaches(model, variables)
     hidden = asked | {v for v in reach if has_gaps[v] and model.variables[v].states}
     axes = frozenset((lag, v) for v in hidden for lag in range(reach.get(v, 0) + 1))
@@ -107,19 +114,15 @@ class Passes:
         memory_limit: int,
         lines: int = 0,
     ) -> None:
-        self.model, self.program, self.parameters, self.evidence = (
-            model,
-            program,
-            parameters,
-            evidence,
-        )
+        self.model, self.program = model, program
+        self.parameters, self.evidence = parameters, evidence
         count = len(evidence.sequences.rows)
         self.answers, self.logs = np.empty((lines, count)), np.zeros(count)
         self.is_possible = True
         self.emissions = emissions_of(model, program, parameters.normals)
         self.room = max(memory_limit - program.bytes, 0) // 8
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, list[Weighted]]]:
+    def __iter__(self) -> Iterator[Counted]:
         """Run, and yield each group's counts."""
         program, sequences = self.program, self.evidence.sequences
         steps, starts = sequences.steps(self.model.depth), sequences.starts
@@ -130,10 +133,9 @@ class Passes:
         room = self.room // (thread_count() if is_shared else 1)
         arithmetic = LOG_MAXIMA if program.goal == PATH else SUMS
 
-        def solve(cut: tuple[int, int]) -> list[tuple[np.ndarray, list[Weighted]]]:
-            return self._solve(
-                sequences.rows[slice(*cut)], steps[cut[0] : cut[1] + 1], arithmetic, room
-            )
+        def solve(cut: tuple[int, int]) -> list[Counted]:
+            start, end = cut
+            return self._solve(sequences.rows[start:end], steps[start : end + 1], arithmetic, room)
 
         for found in (map_threads if is_shared else map)(solve, pairwise(cuts)):
             yield from found
@@ -144,7 +146,7 @@ class Passes:
 
     def _solve(
         self, rows: np.ndarray, steps: np.ndarray, arithmetic: int, room: int
-    ) -> list[tuple[np.ndarray, list[Weighted]]]:
+    ) -> list[Counted]:
         group = _Group(self, rows, steps, arithmetic, room)
         totals = group.rows.totals
         if group.forward(_LEAK) < _LEAK * 1e20 and arithmetic == SUMS:
@@ -153,19 +155,16 @@ class Passes:
             if (is_unsure := abs(upper - totals) > totals * 1e-13).any():
                 del group
                 is_unsure = _in_sequence_with(is_unsure, steps)
-                return [
-                    found
-                    for chosen, kind in ((~is_unsure, SUMS), (is_unsure, LOG_SUMS))
-                    if chosen.any()
-                    for found in self._solve(
-                        rows[chosen], steps[np.append(chosen, True)], kind, room
-                    )
-                ]
+                found = []
+                for chosen, kind in ((~is_unsure, SUMS), (is_unsure, LOG_SUMS)):
+                    if chosen.any():
+                        own_steps = steps[np.append(chosen, True)]
+                        found += self._solve(rows[chosen], own_steps, kind, room)
+                return found
         if arithmetic != SUMS and (is_ruled_out := totals == -np.inf).any():
             self.is_possible = False
-            self.logs[
-                rows[_in_sequence_with(is_ruled_out, steps, self.program.goal == FILTER)]
-            ] = -np.inf
+            is_marked = _in_sequence_with(is_ruled_out, steps, self.program.goal == FILTER)
+            self.logs[rows[is_marked]] = -np.inf
         if not len(self.answers) and self.program.goal != PATH:
             self.logs[rows] += (np.log(totals) if arithmetic == SUMS else totals) + group.peaks
         return [] if self.program.goal == FILTER else [group.backward()]
@@ -209,9 +208,8 @@ class _Group:
                 f"Going back over {count:,} steps needs memory_limit={bytes_text(int(needed))!r}."
             )
         self._beliefs = np.empty((kept, program.width))
-        self._memory, self._frames = new_memory(
-            program, passes.parameters.values, arithmetic, length
-        )
+        values = passes.parameters.values
+        self._memory, self._frames = new_memory(program, values, arithmetic, length)
         self._picks = np.zeros(len(program.code.places), np.int64)
 
     def forward(self, leak: float) -> float:
@@ -222,7 +220,7 @@ class _Group:
         self._leak = leak
         return least
 
-    def backward(self) -> tuple[np.ndarray, list[Weighted]]:
+    def backward(self) -> Counted:
         program, weighted = self._program, []
         for number, (start, end) in reversed([*enumerate(self._pieces)]):
             if number + 1 < len(self._pieces):
@@ -231,9 +229,8 @@ class _Group:
             for density in program.densities.values():
                 self._frames[:, density.posterior] = 0
             self._sweep(start, end, True, 0.0)
-            weighted += [
-                self._weighted(at, start, end) for at in program.densities if program.goal == COUNT
-            ]
+            if program.goal == COUNT:
+                weighted += [self._weighted(family, start, end) for family in program.densities]
         counts = np.zeros(len(self._passes.parameters.values) if program.sinks else 0)
         for first, index in program.sinks:
             np.add.at(counts, index, self._memory[first : first + len(index)])
@@ -252,32 +249,17 @@ class _Group:
         return self._sweep(start, end, False, leak)
 
     def _weighted(self, family: int, start: int, end: int) -> Weighted:
-        density, (members, _, since, until, *_) = (
-            self._program.densities[family],
-            self._passes.emissions[family],
-        )
-        steps, is_seen = (
-            self.rows.steps[start:end],
-            ~np.isnan(self._numbers[members[-1, 0], start:end]),
-        )
-        at = np.flatnonzero((since <= steps) & (steps < until) & is_seen)
+        density, emission = self._program.densities[family], self._passes.emissions[family]
+        steps, members = self.rows.steps[start:end], emission.members
+        is_seen = ~np.isnan(self._numbers[members[-1, 0], start:end])
+        at = np.flatnonzero((emission.since <= steps) & (steps < emission.until) & is_seen)
         data = np.array([self._numbers[line, start + at - lag] for line, lag in members])
-        return Weighted(
-            family, data, self._frames[at + 1, density.posterior].T[density.regressions.argsort()]
-        )
+        posteriors = self._frames[at + 1, density.posterior].T
+        return Weighted(family, data, posteriors[density.regressions.argsort()])
 
     def _sweep(self, start: int, end: int, is_back: bool, leak: float) -> float:
-        return sweep(
-            self._program.code,
-            self.rows,
-            self._memory,
-            self._picks,
-            start,
-            end,
-            is_back,
-            self._arithmetic,
-            leak,
-        )
+        arrays = self._program.code, self.rows, self._memory, self._picks
+        return sweep(*arrays, start, end, is_back, self._arithmetic, leak)
 
 
 def emissions_of(

@@ -22,7 +22,7 @@ import numpy as np
 
 from pgm_engine.errors import LimitError, listing
 from pgm_engine.inference.temporal import kernels
-from pgm_engine.inference.temporal.kernels import BELIEF, CARRIED, EARLIER, Code
+from pgm_engine.inference.temporal.kernels import BELIEF, CARRIED, EARLIER, Code, Operation
 from pgm_engine.inference.temporal.planning import ZERO, Axis, Leaf, Sight, Step, Term
 from pgm_engine.jit.lanes import QUAD
 from pgm_engine.model.display import bytes_text
@@ -43,6 +43,14 @@ class Density(NamedTuple):
     regressions: np.ndarray
     start: int
     posterior: slice
+
+
+class _Ways(NamedTuple):
+    """A step's products besides its forward ones, what later rows say, and results by subject."""
+
+    further: list[Term]
+    later: Term
+    results: dict[Term, Term]
 
 
 class Program:
@@ -69,7 +77,7 @@ class Program:
             plan.size(one.scope) for plan in plans for one in (plan.earlier, plan.belief)
         ]
         self.width = max(self.widths)
-        self._operations: list[Sequence[int]] = []
+        self._operations: list[Operation] = []
         self._places: list[int] = []
         self._in_frames: list[tuple[int, int]] = []
         self._offsets: list[np.ndarray] = []
@@ -82,12 +90,11 @@ class Program:
         shared, bounds = self.frame, []
         for plan, way in zip(plans, ways, strict=True):
             self._frame_top = shared
-            bounds.append(self._assemble(plan, *way))
+            bounds.append(self._assemble(plan, way))
         self.sources = np.concatenate(self._sources)
         self.code = self._code(bounds)
 
-    def _ways(self, step: Step) -> tuple[list[Term], list[Term], Term, dict[Term, Term]]:
-        """The products of each direction, what later rows say, and each result by its subject."""
+    def _ways(self, step: Step) -> _Ways:
         later, results, goal = Term(step.belief.scope), {}, self.goal
         outside = step.outsides(later) if goal in (SMOOTH, COUNT) else {}
         if self._target is not None:
@@ -110,7 +117,7 @@ class Program:
             live.update(product.operands if product in live else ())
         further = [one for one in step.products[len(step.forward) :] if one in live]
         self._require_room(step, [*step.leaves, *step.forward, *further])
-        return step.forward, further, later, results
+        return _Ways(further, later, results)
 
     def _require_room(self, step: Step, tables: list[Term]) -> None:
         for table in tables:
@@ -126,22 +133,16 @@ class Program:
                 f"observed [{listing(names)}]. Observe some in every row, or raise memory_limit."
             )
 
-    def _assemble(
-        self,
-        step: Step,
-        forward: list[Term],
-        further: list[Term],
-        later: Term,
-        results: dict[Term, Term],
-    ) -> tuple[int, int, int]:
+    def _assemble(self, step: Step, ways: _Ways) -> tuple[int, int, int]:
         """Add a step's operations, and return where its directions begin and end."""
+        further, later, results = ways
         self._step, start, goal = step, len(self._operations), self.goal
         self._placed: dict[Term, int] = {step.earlier: EARLIER, step.belief: BELIEF}
         self._leaf_orders: list[tuple[int, list[Axis]]] = []
         if step.earlier in results:
             self._placed[results.pop(step.earlier)] = CARRIED
         again = {one for product in further for one in product.operands} if goal != FILTER else ()
-        for product in forward:
+        for product in step.forward:
             self._multiply(product, in_frame=goal == PATH or product in again)
         traced, width = self._operations[start:], step.size(step.belief.scope)
         self._add(kernels.NORMALISE, width, BELIEF, terms=int(goal == FILTER or width == 1))
@@ -156,7 +157,7 @@ class Program:
             else:
                 self._add(kernels.EMIT, step.size(result.scope), self._placed[result])
         if goal == PATH:
-            self._operations += [(kernels.TRACE, *operation[1:]) for operation in traced[::-1]]
+            self._operations += [one._replace(kind=kernels.TRACE) for one in traced[::-1]]
             self._decode()
         return start, len(self._operations) if goal == FILTER else turn, len(self._operations)
 
@@ -264,26 +265,15 @@ class Program:
         """Add both operands' offsets for each combination of states, and return their start."""
         offsets = np.zeros((1, 2), np.int64)
         for axis in axes:
-            steps = np.outer(
-                range(self._step.size([axis])), [left.get(axis, 0), right.get(axis, 0)]
-            )
+            strides = left.get(axis, 0), right.get(axis, 0)
+            steps = np.outer(range(self._step.size([axis])), strides)
             offsets = (offsets[:, None] + steps).reshape(-1, 2)
         self._offsets.append(offsets.astype(np.int32))
         self._offset_count += len(offsets)
         return self._offset_count - len(offsets)
 
-    def _add(
-        self,
-        kind: int,
-        size: int,
-        out: int,
-        left: int = 0,
-        right: int = 0,
-        first: int = 0,
-        terms: int = 0,
-        run: int = 0,
-    ) -> None:
-        self._operations.append((kind, size, out, left, right, first, terms, run))
+    def _add(self, *fields: int, **named: int) -> None:
+        self._operations.append(Operation(*fields, **named))
 
     def _code(self, bounds: list[tuple[int, int, int]]) -> Code:
         for at, frame in self._in_frames:

@@ -1,4 +1,7 @@
-"""Random sequences."""
+"""Random sequences, row by row in one call.
+
+The discrete engine draws a variable for all rows at once, which would take a call for each step.
+"""
 
 from __future__ import annotations
 
@@ -56,25 +59,12 @@ def _recipes(model: DynamicModel, steps: int) -> tuple[np.ndarray, np.ndarray, n
             stride //= states or 1
             arcs.append((parent, lag, stride if states else 0))
         is_static = model.steps[own].is_static
-        recipes.append(
-            (
-                own,
-                since,
-                steps if is_static else min(until, steps),
-                is_static,
-                size,
-                start,
-                first,
-                len(arcs),
-            )
-        )
+        end = steps if is_static else min(until, steps)
+        recipes.append((own, since, end, is_static, size, start, first, len(arcs)))
         tables.append(table.ravel())
         start += table.size
-    return (
-        np.array(recipes, np.int64),
-        np.array(arcs, np.int64).reshape(-1, 3),
-        np.concatenate(tables),
-    )
+    arc_rows = np.array(arcs, np.int64).reshape(-1, 3)
+    return np.array(recipes, np.int64), arc_rows, np.concatenate(tables)
 
 
 @kernel

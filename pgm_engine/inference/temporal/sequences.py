@@ -13,6 +13,7 @@ from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import Frames, Part, Stream, Whole, as_frames
 from pgm_engine.data.times import duration, read_keys, read_times
 from pgm_engine.errors import DataError, LimitError
+from pgm_engine.model.arguments import as_list
 from pgm_engine.model.labels import label_text, parse_number
 from pgm_engine.model.variable import repeated
 
@@ -28,8 +29,7 @@ class Order(NamedTuple):
 
     @property
     def keys(self) -> list[str]:
-        several = np.iterable(self.by) and not isinstance(self.by, str)
-        return [] if self.by is None else [*map(str, self.by if several else [self.by])]
+        return [*map(str, as_list(self.by))]
 
 
 class Sequences(NamedTuple):

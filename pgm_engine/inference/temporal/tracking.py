@@ -1,8 +1,7 @@
-"""Live events, one at a time. Beliefs are kept in logarithms, so no run of events is too long."""
+"""Live events, one at a time."""
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import threading
@@ -12,16 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.encoding import Encoder
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
 from pgm_engine.files import FilePath, read_bytes, write_text
-from pgm_engine.inference.temporal.emissions import NO_ROW, hidden_number, write_densities
-from pgm_engine.inference.temporal.kernels import LOG_SUMS, Rows, sweep
-from pgm_engine.inference.temporal.passes import Parameters, emissions_of, new_memory
 from pgm_engine.inference.temporal.planning import Sight, reaches
-from pgm_engine.inference.temporal.program import FILTER, Program
+from pgm_engine.inference.temporal.stepper import Stepper
 from pgm_engine.model.display import Part, plain
 from pgm_engine.model.dynamic import DynamicModel
-from pgm_engine.model.labels import MISSING, UNKNOWN, is_missing
+from pgm_engine.model.labels import MISSING, is_missing
 from pgm_engine.results.distribution import Distribution, Labelled
 
 Pattern = tuple[tuple[bool, ...], ...]
@@ -31,8 +29,8 @@ Pattern = tuple[tuple[bool, ...], ...]
 class _State(NamedTuple):
     """The latest events, oldest first, and the belief about what they left unobserved."""
 
-    codes: tuple[tuple[int, ...], ...] = ()
-    numbers: tuple[tuple[float, ...], ...] = ()
+    codes: tuple[list[int], ...] = ()
+    numbers: tuple[list[float], ...] = ()
     gaps: Pattern = ()
     belief: Any = ()
 
@@ -47,13 +45,12 @@ class Tracker:
         check_choice("value of unknown=", unknown, ("error", "missing"))
         model.require_numbers()
         self._model, self._unknown, self._limit = model, unknown, memory_limit
-        self._parents = [
-            v for v in reaches(model, range(len(model.names))) if model.variables[v].states
-        ]
+        parents = reaches(model, range(len(model.names)))
+        self._parents = [number for number in parents if model.variables[number].states]
         self._static = [number for number, step in enumerate(model.steps) if step.is_static]
-        self._continuous = [variable for variable in model.variables if variable.is_continuous]
-        self._logged = [line for line, v in enumerate(self._continuous) if v.scale == "log"]
-        self._is_plain = all(variable.source is None for variable in model.variables)
+        self._scales = [variable.scale for variable in model.variables if variable.is_continuous]
+        self._encoder = Encoder(model.variables)
+        self._blank = dict.fromkeys(model.names)
         self._last_asked: int | None = None
         self._lock, self._stepper = threading.Lock(), lru_cache(1024)(self._new_stepper)
         self._states = {} if saved is None else self._restored(saved)
@@ -70,12 +67,13 @@ class Tracker:
             )
         codes, numbers = self._cells(event)
         with self._lock:
-            old = self._states.get(key, _NEW)
+            old, kept = self._states.get(key, _NEW), -self._model.depth
             for number in self._static if old.codes else ():
-                codes[number] = old.codes[-1][number] if codes[number] < 0 else codes[number]
-            gaps, kept = tuple([codes[parent] < 0 for parent in self._parents]), -self._model.depth
+                if codes[number] == MISSING:
+                    codes[number] = old.codes[-1][number]
+            gaps = tuple([codes[parent] < 0 for parent in self._parents])
             window = _State(
-                (*old.codes[kept:], tuple(codes)),
+                (*old.codes[kept:], codes),
                 (*old.numbers[kept:], numbers),
                 (*old.gaps[kept:], gaps),
                 old.belief,
@@ -84,7 +82,8 @@ class Tracker:
             asked = self._last_asked
             asked = asked if asked is not None and codes[asked] < 0 else None
             stepper = self._stepper(window.gaps, asked)
-            if (log_likelihood := stepper.run(window)) == -math.inf:
+            log_likelihood = stepper.run(window.codes, window.numbers, old.belief)
+            if log_likelihood == -math.inf:
                 raise ImpossibleEvidenceError(
                     f"The event {dict(event)!r} has probability zero, given the earlier events of "
                     f"{key!r}. It has not been added."
@@ -126,46 +125,32 @@ class Tracker:
         return f"<Tracker of {len(self):,} sequence(s)>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (
-            Tracker,
-            (self._model, None, self._unknown, self._limit),
-            {"_states": {**self._states}},
-        )
+        arguments = self._model, None, self._unknown, self._limit
+        return Tracker, arguments, {"_states": {**self._states}}
 
-    def _cells(self, event: Any) -> tuple[list[int], tuple[float, ...]]:
+    def _cells(self, event: Any) -> tuple[list[int], list[float]]:
         """Each variable's code, and the continuous ones' numbers on their scales."""
-        model, codes, numbers = self._model, [UNKNOWN], []
-        if self._is_plain and type(event) is dict and event.keys() <= model.numbers.keys():
-            with contextlib.suppress(DataError):
-                numbers = [v.number(event.get(v.name)) for v in self._continuous]
-                codes = [
-                    v.find(event[v.name]) if v.states and v.name in event else MISSING
-                    for v in model.variables
-                ]
-        if min(codes) == UNKNOWN:  # Further keys and doubtful cells get the checks of a table.
-            from pgm_engine.data.encoding import encode_mixed
-
-            if not hasattr(event, "keys") or (np.ndim(event) == 2 and len(event) != 1):
-                raise DataError(
-                    "observe() takes one event, such as a dict, which is {} if nothing was seen. "
-                    "A table is for filter()."
-                )
-            cells = encode_mixed(
-                event if len(event) else dict.fromkeys(model.names), model.variables, self._unknown
+        if type(event) is dict and event.keys() <= self._blank.keys() == self._encoder.columns:
+            event = self._blank | event  # That spares the search for a misnamed variable.
+        elif not hasattr(event, "keys") or (np.ndim(event) == 2 and len(event) != 1):
+            raise DataError(
+                "observe() takes one event, such as a dict, which is {} if nothing was seen. "
+                "A table is for filter()."
             )
-            codes, numbers = cells.codes[:, 0].tolist(), cells.numbers[:, 0].tolist()
-        for line in self._logged:
-            numbers[line] = math.log(numbers[line])
-        return codes, tuple(numbers)
+        columns = Columns(event if len(event) else self._blank)
+        codes, numbers = self._encoder.encode(columns, self._unknown, None, "")
+        modelled = numbers.ravel().tolist()
+        for line, scale in enumerate(self._scales):
+            if scale == "log":
+                modelled[line] = math.log(modelled[line])
+        return codes.ravel().tolist(), modelled
 
-    def _sight(self, gaps: Pattern, target: int | None = None) -> Sight:
+    def _new_stepper(self, gaps: Pattern, target: int | None) -> Stepper:
         lacking = (zip(self._parents, event, strict=True) for event in reversed(gaps))
         hidden = {(lag, v) for lag, event in enumerate(lacking) for v, is_gap in event if is_gap}
         asked = set() if target is None else {(0, target)}
-        return Sight(frozenset(range(len(self._model.names))), frozenset(hidden | asked))
-
-    def _new_stepper(self, gaps: Pattern, target: int | None) -> _Stepper:
-        return _Stepper(self._model, self._sight(gaps, target), len(gaps) - 1, target, self._limit)
+        sight = Sight(frozenset(range(len(self._model.names))), frozenset(hidden | asked))
+        return Stepper(self._model, sight, len(gaps) - 1, target, self._limit)
 
     def _posterior(
         self, window: _State, name: str, known: Mapping[Any, np.ndarray]
@@ -178,7 +163,7 @@ class Tracker:
             return Distribution((variable,), np.eye(1, len(variable.states), code)[0])
         with self._lock:
             self._last_asked, stepper = number, self._stepper(window.gaps, number)
-            stepper.run(window)
+            stepper.run(window.codes, window.numbers, window.belief)
             return Distribution((variable,), stepper.answer.copy())
 
     def _outline(self) -> list[Any]:
@@ -197,20 +182,14 @@ class Tracker:
             ) from None
 
     def _state(self, key: Any, codes: Any, numbers: Any, belief: Any) -> _State:
-        codes, numbers, belief = (
-            np.array(codes, int),
-            np.array(numbers, float),
-            np.array(belief, float),
-        )
+        codes, numbers = np.array(codes, int), np.array(numbers, float)
+        belief = np.array(belief, float)
         sizes = [len(variable.states) or 1 for variable in self._model.variables]
-        if ((codes >= MISSING) & (codes < sizes)).all() and numbers.shape == (
-            len(codes),
-            len(self._continuous),
-        ):
-            events = codes, numbers, codes[:, self._parents] < 0
-            state = _State._make([*(_tuples(part.tolist()) for part in events), belief])
-            if belief.size == self._stepper(state.gaps, None).belief.size and belief.max() < 1e-9:
-                return state
+        has_states = ((codes >= MISSING) & (codes < sizes)).all()
+        if has_states and numbers.shape == (len(codes), len(self._scales)):
+            gaps = _tuples((codes[:, self._parents] < 0).tolist())
+            if belief.size == self._stepper(gaps, None).belief.size and belief.max() < 1e-9:
+                return _State(tuple(codes.tolist()), tuple(numbers.tolist()), gaps, belief)
         raise ValueError(f"the entry of {key!r} is damaged")
 
 
@@ -231,61 +210,9 @@ def _is_key(key: object) -> bool:
 
 
 def _is_json_key(key: object) -> bool:
-    return (
-        all(map(_is_json_key, key))
-        if type(key) is tuple
-        else isinstance(key, str | int | float | np.number)
-    )
-
-
-class _Stepper:
-    """The program for one pattern of gaps, with room for one row."""
-
-    def __init__(
-        self, model: DynamicModel, sight: Sight, step: int, target: int | None, limit: int
-    ) -> None:
-        program, parameters = (
-            Program(model, sight, FILTER, target, [step], limit),
-            Parameters.of(model),
-        )
-        self._model, self._code, self._step = model, program.code, step
-        self._emissions = emissions_of(model, program, parameters.normals)
-        self._memory, self._frames = new_memory(program, parameters.values, LOG_SUMS, 1)
-        self._earlier, self.belief = (self._frames[at, : program.widths[at]] for at in (0, 1))
-        count, lines = step + 1, 0 if target is None else len(model.variables[target].states)
-        self._codes, self._peaks = np.zeros((len(model.names), count), np.int32).T, np.zeros(count)
-        self._numbers = np.zeros((sum(v.is_continuous for v in model.variables), count)).T
-        self._steps, self._no_picks = np.arange(count, dtype=np.int32), np.zeros(0, np.int64)
-        self.answer, totals = np.zeros(lines), np.zeros(count)
-        steps, columns = np.zeros(count + 1, np.int32), np.zeros(count, np.int64)
-        self._rows = Rows(self._codes.T.ravel(), steps, totals, columns, self.answer, lines)
-
-    def run(self, window: _State) -> float:
-        """The last event's log likelihood."""
-        step, peaks = self._step, self._peaks
-        self._codes[...], self._earlier[...] = window.codes, window.belief if step else 0
-        if self._emissions:
-            self._numbers[...], peaks[step] = window.numbers, 0
-        for family, own in self._emissions.items():
-            if (
-                write_densities(
-                    own, self._numbers.T, self._steps, step, step + 1, True, self._frames, peaks
-                )
-                != NO_ROW
-            ):
-                raise hidden_number("The event", self._model.families[family].node.name)
-        sweep(
-            self._code,
-            self._rows,
-            self._memory,
-            self._no_picks,
-            step,
-            step + 1,
-            False,
-            LOG_SUMS,
-            0.0,
-        )
-        return self._rows.totals.item(step) + peaks.item(step)
+    if type(key) is tuple:
+        return all(map(_is_json_key, key))
+    return isinstance(key, str | int | float | np.number)
 
 
 class Beliefs(Labelled[Distribution]):

@@ -7,31 +7,33 @@ and its restarts then work as for any network, and only the expected counts come
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
-from pgm_engine.data.parts import Frames, Parts
+from pgm_engine.data.parts import Frames
 from pgm_engine.data.table import add_each
-from pgm_engine.errors import DataError, NetworkError
+from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.graph.dag import as_dag
 from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, Weighted, sight_of
 from pgm_engine.inference.temporal.planning import ONE
 from pgm_engine.inference.temporal.program import COUNT, FILTER, Program, program_for
 from pgm_engine.inference.temporal.sequences import Order, whole_sequences
 from pgm_engine.learning.moments import Grouping, block_moments, merged
-from pgm_engine.learning.parameters.estimation import Limits
+from pgm_engine.learning.parameters.estimation import Estimation, Limits
 from pgm_engine.learning.parameters.expectation import Expectation, Tally, counted_in
+from pgm_engine.learning.parameters.fitting import _earlier_statistics as earlier_statistics
 from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, outline
+from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief
 from pgm_engine.learning.parameters.restarts import best_fit, fixed_names, hidden_variables
 from pgm_engine.learning.records import read_records
-from pgm_engine.learning.temporal.windows import Steps, check_options, split_name, structure
-from pgm_engine.model.definitions import Gate, Moments, NoisyMax, Table
-from pgm_engine.model.dynamic import DynamicModel, StepNode, lagged
+from pgm_engine.learning.temporal.windows import Steps, check_options, structure
+from pgm_engine.model.definitions import Gate, Moments, NoisyMax, Pending, Table
+from pgm_engine.model.dynamic import DynamicModel, split_name
 from pgm_engine.model.family import Node
 from pgm_engine.model.fit_report import FitReport
 from pgm_engine.model.model import Model
@@ -50,31 +52,90 @@ def fit_sequences(graph: Any, data: Any, order: Order, given: Mapping[str, Any])
     known += hidden_variables(given["hidden"] or {}, names, known, data)
     frames = whole_sequences(data, order)
     variables = read_records(frames, names, known, given).table.variables
-    model = structure(variables, parents) if parents else _with_nodes(graph.model, variables)
+    model = structure(variables, parents) if parents else graph.model.refilled(variables)
     return fit_structure(model, frames, order, given)
 
 
 def fit_structure(
     model: DynamicModel, frames: Frames, order: Order, given: Mapping[str, Any], **reported: Any
 ) -> DynamicNetwork:
-    flat, limits = _flat(model), Limits.of(given)
-    fixed, count = fixed_names(given["fixed"], model.names), len(model.families)
-    kept = [at for at, family in enumerate(model.families) if _is_kept(family.node, fixed)]
-    pinned = [*(flat.names[at] for at in kept), *flat.names[count:]]
-    layout = outline(flat.variables, flat.parents, flat, pinned)
-    parts = frames.map(partial(Steps, model.variables, order)).kept()
-    expect = _SequenceExpectation(model, layout, parts, limits.memory_limit)
-    fitted = best_fit(expect, _belief(given), flat, given.get("restarts"), given["seed"], limits)
-    definitions = [node.definition for node in fitted.model.nodes[:count]]
-    for at in kept:
-        definitions[at] = model.families[at].node.definition
+    limits, kept = Limits.of(given), _kept(model, fixed_names(given["fixed"], model.names))
+    expect = _SequenceExpectation(model, kept, frames, order, limits.memory_limit)
+    restarts, seed = given.get("restarts"), given["seed"]
+    fitted = best_fit(expect, _belief(given), _flat(model), restarts, seed, limits)
+    return _tied(model, kept, fitted, reported)
+
+
+def update_sequences(
+    model: DynamicModel, data: Any, order: Order, fixed: Any, options: Mapping[str, Any]
+) -> DynamicNetwork:
+    """Each sequence in the data is a new one, which begins at its first step."""
+    check_options(options)
+    limits, frames = Limits.of(options), whole_sequences(data, order)
+    kept = _kept(model, fixed_names(fixed, model.names)) | _typed(model)
+    table = read_records(frames, model.names, model.variables, options, grow=True).table
+    grown, gained = _grown(model, table.variables, kept)
+    expect = _SequenceExpectation(grown, kept, frames, order, limits.memory_limit)
+    flat = _flat(model)
+    estimation = Estimation(expect, earlier_statistics(flat, expect.layout))
+    reshaped = [flat.names[at] for at in _families_with(model, gained)]
+    fitted = fitted_network(estimation, estimation.run(None, limits), flat, reshaped)
+    return _tied(grown, kept, fitted, {"gained": gained})
+
+
+def _typed(model: DynamicModel) -> set[int]:
+    """The families that have no counts. Some must have."""
+    model.require_numbers()
+    typed = {at for at, family in enumerate(model.families) if not family.node.definition.is_fitted}
+    if len(typed) == len(model.families):
+        raise NetworkError(
+            "The network's numbers have no counts to add to. Say how many cases a row is worth, as "
+            "in fit(network, data, prior=network, strength=10) (--strength 10)."
+        )
+    return typed
+
+
+def _grown(
+    model: DynamicModel, variables: Sequence[Variable], kept: set[int]
+) -> tuple[DynamicModel, dict[str, tuple[str, ...]]]:
+    """The model without the numbers that new labels have outgrown; and those labels."""
+    pairs = zip(model.variables, variables, strict=True)
+    gained = {old.name: added for old, new in pairs if (added := new.states[len(old.states) :])}
+    definitions = [family.node.definition for family in model.families]
+    for name, labels in gained.items():
+        for at in _families_with(model, [name]):
+            if at in kept:
+                raise DataError(
+                    f"{name!r} has the new label {listing(labels)}, for which the fixed "
+                    f"{model.families[at].node.name!r} has no numbers. List it in missing=, or "
+                    "give both the state with with_variable()."
+                )
+            definitions[at] = Pending()
+    return model.refilled(variables, definitions), gained
+
+
+def _families_with(model: DynamicModel, names: Iterable[str]) -> list[int]:
+    numbers = {model.number(name) for name in names}
+    return [
+        at
+        for at, family in enumerate(model.families)
+        if family.variable in numbers or any(parent in numbers for parent, _ in family.parents)
+    ]
+
+
+def _tied(
+    model: DynamicModel, kept: set[int], fitted: BayesianNetwork, reported: Mapping[str, Any]
+) -> DynamicNetwork:
+    """The model with the numbers of its flat network, whose report now names only variables."""
+    definitions = [
+        (family.node if at in kept else fitted.model.nodes[at]).definition
+        for at, family in enumerate(model.families)
+    ]
     report = cast(FitReport, fitted.fit_report)
-    own: dict[str, Any] = {
-        name: tuple(filter(model.numbers.__contains__, getattr(report, name)))
-        for name in ("hidden", "unchanged")
-    }
-    report = replace(report, **own, **reported)
-    return DynamicNetwork.from_model(_with_nodes(model, model.variables, definitions), report)
+    hidden = tuple(name for name in report.hidden if name in model.numbers)
+    unchanged = tuple(name for name in report.unchanged if name in model.numbers)
+    report = replace(report, hidden=hidden, unchanged=unchanged, **reported)
+    return DynamicNetwork.from_model(model.refilled(model.variables, definitions), report)
 
 
 def _parents_by_name(graph: Any) -> dict[str, list[str]]:
@@ -91,23 +152,6 @@ def _parents_by_name(graph: Any) -> dict[str, list[str]]:
             raise NetworkError(f"{name!r} lies in an earlier step, so no arc can lead to it.")
         parents.get(name, []).extend(names[parent] for parent in family)
     return parents
-
-
-def _with_nodes(
-    model: DynamicModel, variables: Sequence[Variable], definitions: Sequence[Any] = ()
-) -> DynamicModel:
-    """The same arcs among these variables, with a definition for each family if they are given."""
-    definitions = definitions or [family.node.definition for family in model.families]
-    nodes = [
-        Node(variables[own], tuple(lagged(variables[v], lag) for v, lag in parents), definition)
-        for (own, _, parents, *_), definition in zip(model.families, definitions, strict=True)
-    ]
-    firsts = iter(nodes[len(model.steps) :])
-    pairs = zip(model.steps, nodes, strict=False)
-    steps = (
-        StepNode(node, old.lags, old.first and next(firsts), old.is_static) for old, node in pairs
-    )
-    return DynamicModel(steps, model.name, model.description)
 
 
 def _stand_ins(model: DynamicModel) -> list[tuple[int, int]]:
@@ -128,13 +172,16 @@ def _flat(model: DynamicModel) -> Model:
     return Model([*nodes, *(blank(root, ()) for root in roots.values())])
 
 
-def _is_kept(node: Node, fixed: set[str]) -> bool:
-    if isinstance(node.definition, NoisyMax) and node.name not in fixed:
-        raise NetworkError(
-            f"Over time, the noisy {node.name!r} cannot be estimated. Keep its numbers with "
-            "fixed= (--fixed), or give it a table."
-        )
-    return node.name in fixed or isinstance(node.definition, Gate)
+def _kept(model: DynamicModel, fixed: set[str]) -> set[int]:
+    """The families whose numbers the data may not change."""
+    nodes = [family.node for family in model.families]
+    for node in nodes:
+        if isinstance(node.definition, NoisyMax) and node.name not in fixed:
+            raise NetworkError(
+                f"Over time, the noisy {node.name!r} cannot be estimated. Keep its numbers with "
+                "fixed= (--fixed), or give it a table."
+            )
+    return {at for at, n in enumerate(nodes) if n.name in fixed or isinstance(n.definition, Gate)}
 
 
 def _belief(given: Mapping[str, Any]) -> Belief:
@@ -151,8 +198,12 @@ def _belief(given: Mapping[str, Any]) -> Belief:
 
 class _SequenceExpectation(Expectation):
     def __init__(
-        self, model: DynamicModel, layout: Layout, parts: Parts, memory_limit: int
+        self, model: DynamicModel, kept: set[int], frames: Frames, order: Order, memory_limit: int
     ) -> None:
+        flat = _flat(model)
+        pinned = [*(flat.names[at] for at in kept), *flat.names[len(model.families) :]]
+        layout = outline(flat.variables, flat.parents, flat, pinned)
+        parts = frames.map(partial(Steps, model.variables, order)).kept()
         self.layout, self._model, self._parts, self._limit = layout, model, parts, memory_limit
         members = [(own, 0, since, until) for own, _, _, since, until in model.families]
         members += [(variable, lag, lag, math.inf) for variable, lag in _stand_ins(model)]

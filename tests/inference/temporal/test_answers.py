@@ -211,3 +211,21 @@ def test_no_rows():
     for ask in (net.filter, net.smooth, net.forecast):
         assert ask(nothing, "Control", by="sequence", time="step").shape == (0, 3)
     assert net.most_probable(nothing).shape == (0, 5)
+
+
+def test_a_likelihood_holds_at_every_step():
+    net = pgm.example("takeover")
+    data = net.sample(4, seed=0)[["Device", "Amount"]]
+    data.loc[2, "Device"] = None
+    weights = {"Control": (30, 70, 0.5), "Holder": (0.2, 5), "Device": (3, 2)}
+    soft = {name: dict(zip(net.states(name), own, strict=True)) for name, own in weights.items()}
+    flat = net.unroll(4)
+    each = {name: soft[name.split("[")[0]] for name in flat.variables if name.split("[")[0] in soft}
+    seen = {f"{name}[{at}]": cell for name in data for at, cell in data[name].dropna().items()}
+    expected = [flat.query(f"Control[{at}]", seen, likelihood=each).to_numpy() for at in range(4)]
+    assert np.allclose(net.smooth(data, "Control", likelihood=soft), expected)
+    assert np.allclose(net.filter(data, "Control", likelihood=soft)[-1:], expected[-1])
+    total = net.log_likelihood(data, likelihood=soft).sum()
+    assert total == pytest.approx(flat.log_probability(seen, likelihood=each))
+    with pytest.raises(pgm.DataError, match="'Amount' is continuous"):
+        net.filter(data, "Control", likelihood={"Amount": {1: 1}})
