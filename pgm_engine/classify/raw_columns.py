@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,19 +9,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_engine.data.columns import Column, Columns, cell_numbers, factorise, listed, stray_error
-from pgm_engine.data.derived import CLOCK_UNITS, ZONE, time_variables, wall_times
+from pgm_engine.data.cells import cell_numbers
+from pgm_engine.data.columns import Columns, stray_error
+from pgm_engine.data.derived import time_variables
 from pgm_engine.data.matching import name_words
 from pgm_engine.data.personal import has_private_name
 from pgm_engine.data.preparation import column_markers
-from pgm_engine.data.times import time_formats
-from pgm_engine.data.variables import FEW_VALUES, looks_like_dates
-from pgm_engine.model.labels import label_text
+from pgm_engine.data.spellings import (
+    CLOCK_UNITS,
+    ISO,
+    TIME_OF_DAY,
+    readings,
+    sample_texts,
+    time_formats,
+)
+from pgm_engine.data.values import Column
+from pgm_engine.data.variables import FEW_VALUES, IDENTIFIER, looks_like_dates
+from pgm_engine.model.labels import Gaps
 from pgm_engine.model.variable import Variable
 
 MOST_LABELS = 100
 """A key with more is pooled."""
-IS_KEY = "it is an identifier"
+IS_KEY = IDENTIFIER
 
 _UNIX_YEARS = (9.4e8, 2.3e9)
 """From 1999 to 2042."""
@@ -34,7 +42,6 @@ _KEY_WORDS = name_words(
     "id key code zip zipcode postcode mcc merchant terminal store shop branch customer user device "
     "card atm"
 )
-_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?")
 
 
 @dataclass
@@ -64,7 +71,9 @@ def raw_columns(rows: Columns, names: Iterable[str], missing: Any) -> RawColumns
         is_numeric = not np.isinf(cell_numbers(column[:100], numeric)).any()
         numbers = cell_numbers(column, numeric) if is_numeric else np.empty(0)
         known = numbers[np.isfinite(numbers)]
-        if found := _times(rows, name, _spellings(column, known, numeric), numeric.missing):
+        if found := _times(
+            rows, name, _formats(column, known, Gaps(numeric.missing)), numeric.missing
+        ):
             variables, moments = found
             raw.times += [variable for variable in variables if variable.name not in rows]
             clocks += [] if moments is None else [moments]
@@ -77,40 +86,36 @@ def raw_columns(rows: Columns, names: Iterable[str], missing: Any) -> RawColumns
             and not (known % 1).any()
         ):
             if (distinct := len(pd.unique(known))) > MOST_LABELS:
-                raw.left_out[name] = IS_KEY
+                raw.left_out[name] = IDENTIFIER
             elif FEW_VALUES < distinct <= len(known) / 2:
                 raw.labels.append(name)
     raw.moments = max(clocks, key=lambda moments: len(pd.unique(moments)), default=None)
     return raw
 
 
-def _spellings(column: Column, numbers: np.ndarray, numeric: Variable) -> list[str]:
+def _formats(column: Column, numbers: np.ndarray, gaps: Gaps) -> list[str]:
     """The formats in which a column may hold times."""
     if column.dtype.kind == "M":
-        return ["ISO8601"]
+        return [ISO]
     if len(numbers):
         low, high = _UNIX_YEARS
         least, most = numbers.min(), numbers.max()
         return [
             unit for unit, size in CLOCK_UNITS.items() if low * size < least < most < high * size
         ]
-    cells = listed(factorise(column[:: len(column) // 200 + 1]).values)[:200]
-    texts = [re.sub(ZONE, r"\1", label_text(c)) for c in cells if not numeric.is_gap(c)]
-    if len(texts) > FEW_VALUES and all(map(_TIME_OF_DAY.fullmatch, texts)):
-        return ["%H:%M:%S", "%H:%M"]
-    if not looks_like_dates(texts):
-        return []
-    return list(dict.fromkeys(form for text in texts[:10] for form in time_formats(text)))
+    texts = sample_texts(column, gaps)
+    are_of_day = len(texts) > FEW_VALUES and all(map(TIME_OF_DAY.match, texts))
+    return time_formats(texts[:10]) if are_of_day or looks_like_dates(texts) else []
 
 
 def _times(
-    rows: Columns, name: str, spellings: list[str], markers: tuple[str, ...]
+    rows: Columns, name: str, formats: list[str], markers: tuple[str, ...]
 ) -> tuple[list[Variable], np.ndarray | None] | None:
     """The hour and weekday, as far as they vary and are certain; and the times as numbers."""
-    readings = {spelling: wall_times(rows[name], spelling, markers) for spelling in spellings}
-    whole = {spelling: times for spelling, (times, strays) in readings.items() if not strays.any()}
+    found = readings(rows[name], formats, Gaps(markers)) if formats else {}
+    whole = {f: pd.DatetimeIndex(times) for f, (times, strays) in found.items() if not strays.any()}
     if not whole:
-        strays = min((strays for _, strays in readings.values()), key=np.sum, default=np.ones(1))
+        strays = min((strays for _, strays in found.values()), key=np.sum, default=np.ones(1))
         if strays.mean() > 0.1:
             return None
         remedy = " Spell it like the others, or list it in missing= (--missing)."
@@ -118,7 +123,7 @@ def _times(
     spelling, times = next(iter(whole.items()))
     hour, weekday = time_variables(name, spelling)
     # In 01/02/2024, either the day or the month may come first.
-    is_dated = not spelling.startswith("%H") and all(map(times.equals, whole.values()))
+    is_dated = not spelling.startswith(("%H", "%I")) and all(map(times.equals, whole.values()))
     kept = [hour] * (times.hour.nunique() > 1) + [weekday] * (
         is_dated and times.day_of_week.nunique() > 1
     )

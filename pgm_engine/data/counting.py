@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pgm_engine.data.columns import MANY_ROWS, read_only
+from pgm_engine.data.columns import read_only
+from pgm_engine.data.values import MANY_ROWS
 from pgm_engine.errors import LimitError
 from pgm_engine.jit import kernel, map_threads, span
 from pgm_engine.model.tables import MAX_TABLE_ENTRIES

@@ -12,20 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_engine.data.columns import (
-    Column,
-    Columns,
-    cell_number,
-    cell_numbers,
-    factorise,
-    in_bulk,
-    listed,
-    look_up,
-    ordinary_range,
-    stray_error,
-)
+from pgm_engine.data.cells import cell_number, cell_numbers, in_bulk
+from pgm_engine.data.columns import Columns, stray_error
 from pgm_engine.data.derived import derived_codes
 from pgm_engine.data.matching import check_columns
+from pgm_engine.data.values import Column, factorise, listed, look_up
 from pgm_engine.errors import check_choice
 from pgm_engine.model.labels import MISSING, UNKNOWN
 from pgm_engine.model.variable import Variable
@@ -43,11 +34,9 @@ class Cells(NamedTuple):
     numbers: np.ndarray
 
 
-def encode(
-    data: Any, variables: Sequence[Variable], unknown: str = "error", **options: Any
-) -> np.ndarray:
-    """The codes of `encode_mixed`."""
-    return encode_mixed(data, variables, unknown, **options).codes
+def encode(data: Any, variables: Sequence[Variable]) -> np.ndarray:
+    """The codes alone, for variables that are used once."""
+    return Encoder(variables).encode(data).codes
 
 
 def encode_mixed(
@@ -79,13 +68,12 @@ class Encoder:
         self._continuous = [at for at, variable in enumerate(variables) if variable.scale]
         self._derived = [at for at, variable in enumerate(variables) if variable.source]
         self._finders = [(v.codes, _no_code if v.scale else v.find) for v in variables]
-        self._ranges = [
-            (at, *((0, 0) if variables[at].missing else ordinary_range(variables[at])))
-            for at in self._continuous
-        ]
+        self._code_type = code_type(variables)
         self.columns = frozenset(variable.column for variable in variables)
 
-    def encode(self, columns: Columns, unknown: str, unread: str | None, remedy: str) -> Cells:
+    def encode(
+        self, data: Any, unknown: str = "error", unread: str | None = None, remedy: str = ""
+    ) -> Cells:
         """The cells of a DataFrame or an event, with gaps for a variable that has no column.
 
         A cell that its variable cannot take is an error that ends in `remedy`, or a gap if
@@ -93,6 +81,7 @@ class Encoder:
         holds. Other columns are ignored, unless `check_columns` suspects one.
         """
         check_choice("value of unknown=", unknown, ("error", "missing"))
+        columns = Columns.of(data)
         cells, strays = self.read(columns, unread)
         if strays and unknown == "error":
             raise stray_error(columns, self.variables[min(strays)], strays[min(strays)], remedy)
@@ -105,10 +94,10 @@ class Encoder:
         absent = self.columns.difference(columns.names)
         if absent and (absent != {unread} or absent == self.columns):
             check_columns(columns, self.variables, unread, self._fitted)
-        if columns.event is None:
-            cells = self._of_table(columns, unread)
+        if columns.count == 1:
+            cells = self._of_event(columns.only_row(self._headings), unread)
         else:
-            cells = self._of_event(columns.event, unread)
+            cells = self._of_table(columns, unread)
         for at in self._derived:
             variable = self.variables[at]
             if variable.name not in columns and variable.column in columns:
@@ -128,22 +117,17 @@ class Encoder:
             exact[cell] if type(cell) is str and cell in exact else find(cell)
             for (exact, find), cell in zip(self._finders, given, strict=True)
         ]
-        codes = np.fromiter(found, np.int32, len(found))
+        codes = np.fromiter(found, self._code_type, len(found))
         if not self._continuous:
             return Cells(codes[:, None], _NO_NUMBERS)
-        read = [
-            cell
-            if type(cell := given[at]) is float and least < cell < most
-            else cell_number(self.variables[at], cell)
-            for at, least, most in self._ranges
-        ]
+        read = [cell_number(self.variables[at], given[at]) for at in self._continuous]
         numbers = np.array(read)
         if not math.isfinite(sum(read)):
             codes[self._continuous] = _number_codes(numbers)
         return Cells(codes[:, None], numbers[:, None])
 
     def _of_table(self, columns: Columns, unread: str | None) -> Cells:
-        codes = np.empty((len(self.variables), columns.count), code_type(self.variables))
+        codes = np.empty((len(self.variables), columns.count), self._code_type)
         numbers = np.empty((len(self._continuous), columns.count))
         rows = dict(zip(self._continuous, numbers, strict=True))
 

@@ -9,7 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from pgm_engine.data.columns import Columns, factorise, listed
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.values import factorise, listed
 from pgm_engine.errors import DataError, listing
 from pgm_engine.model.labels import MISSING, UNKNOWN, loose_key
 from pgm_engine.model.variable import Variable
@@ -57,7 +58,7 @@ def _holds_states(cells: Sequence[object], variable: Variable, alike: bool, fitt
     if variable.source is not None:
         return False
     if variable.bins is not None or variable.is_continuous:
-        keys = {loose_key(cell)[0] for cell in cells if not variable.is_gap(cell)}
+        keys = {loose_key(cell)[0] for cell in cells if cell not in variable.gaps}
         if keys == {"number"}:
             return alike
     codes = set()

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from pgm_engine.data.matching import name_words
 
+LIKE_NAMES = "labels that look like names"
+
 _NAME_WORDS = {"name", "names", "surname", "forename", "firstname", "lastname", "fullname"}
 _NAME_PARTS = {"first", "last", "middle", "full", "given", "family", "maiden", "on", "card"}
 _PEOPLE = set(
@@ -45,7 +47,7 @@ def personal_kind(name: str, labels: Sequence[str], distinct: float) -> str | No
     is_named = is_of_people and not _PEOPLE.isdisjoint(words) and (distinct > 4 or is_said)
     if not (is_named or distinct > _FEW_NAMES) or not look_like_names(labels):
         return None
-    return "names" if is_named else "labels that look like names"
+    return "names" if is_named else LIKE_NAMES
 
 
 def has_private_name(name: str) -> bool:

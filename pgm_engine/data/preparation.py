@@ -12,22 +12,24 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.data import binning
-from pgm_engine.data.columns import Columns, as_column, cell_numbers
-from pgm_engine.data.encoding import encode, encode_mixed
+from pgm_engine.data.cells import cell_numbers
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.encoding import Encoder, encode
 from pgm_engine.data.matching import check_columns
 from pgm_engine.data.parts import Frames, Whole, as_frames
 from pgm_engine.data.table import AnyTable, Block, Table, TableOptions, table_of
 from pgm_engine.data.tallies import Tally, merge_tallies, tally
+from pgm_engine.data.values import as_column
 from pgm_engine.data.variables import (
-    HOLDS_DATES,
     ColumnRule,
     StrayCells,
     UnusableColumn,
     choose_variable,
-    declared_variable,
+    evident_variable,
     grown_variable,
 )
 from pgm_engine.errors import DataError, check_choice, listing
+from pgm_engine.model.arguments import as_list
 from pgm_engine.model.labels import checked_markers, column_name
 from pgm_engine.model.variable import Variable
 
@@ -101,7 +103,7 @@ def prepare_any(
 
 def _block(variables: Sequence[Variable], weights: Any, frame: pd.DataFrame) -> Block:
     source = Columns(frame)
-    codes, numbers = encode_mixed(source, variables, remedy=f" {_AS_GAP}.")
+    codes, numbers = Encoder(variables).encode(source, remedy=f" {_AS_GAP}.")
     return Block(codes, row_weights(source, weights), numbers if len(numbers) else None)
 
 
@@ -122,10 +124,11 @@ class _Chooser:
         self, names: Sequence[str], declared: Mapping[str, Variable]
     ) -> dict[str, Variable | str]:
         head, rules = Columns(self.frames.head), {name: self._rule(name) for name in names}
+        is_whole = isinstance(self.frames.parts, Whole)
         outcomes: dict[str, Any] = {
             name: declared[name].with_missing(rule.missing)
             if name in declared
-            else _plain_from_type(head[name], rule, isinstance(self.frames.parts, Whole))
+            else evident_variable(head[name] if is_whole else head[name][:0], rule)
             for name, rule in rules.items()
         }
 
@@ -155,7 +158,7 @@ class _Chooser:
             f" {_AS_GAP}, or make each value a state with "
             f'bins={{{name!r}: "labels"}} (--bins "{name}=labels").'
         )
-        self.frames.reduce(partial(encode, variables=[numeric], remedy=remedy), lambda *_: None)
+        self.frames.reduce(partial(Encoder([numeric]).encode, remedy=remedy), lambda *_: None)
         raise DataError(f"The column {name!r} holds text among its numbers.{remedy}")
 
     def _rule(self, name: str) -> ColumnRule:
@@ -177,19 +180,6 @@ def column_markers(missing: Any, name: str) -> tuple[str, ...] | None:
     """What `missing=` says of one column, if anything."""
     missing = missing.get(name) if isinstance(missing, Mapping) else missing
     return None if missing is None else checked_markers(missing)
-
-
-def _plain_from_type(column: Any, rule: ColumnRule, is_whole: bool) -> Variable | str | None:
-    """What needs no count."""
-    if is_whole and isinstance(column, pd.Categorical):
-        return declared_variable(column, rule)
-    if column.dtype.kind == "M" and not rule.wanted:
-        return HOLDS_DATES
-    if rule.scale and rule.bins is None and column.dtype.kind == "f":
-        variable = Variable.continuous(rule.name, rule.scale).with_missing(rule.missing)
-        first = cell_numbers(column[:100], variable)
-        return variable if (first > np.floor(first)).any() else None
-    return None
 
 
 def _tallies(
@@ -215,8 +205,7 @@ def _continuous_variables(
     if not isinstance(continuous, Iterable):
         raise DataError(f"continuous= must be True, or a list of columns, not {continuous!r}.")
     if not isinstance(continuous, Mapping):
-        names = [continuous] if isinstance(continuous, str) else continuous
-        continuous = dict.fromkeys(names, "linear")
+        continuous = dict.fromkeys(as_list(continuous), "linear")
     scales = {column_name(name): scale for name, scale in continuous.items()}
     for name in scales:
         if name not in head:

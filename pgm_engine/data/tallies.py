@@ -15,18 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_engine.data.columns import (
-    CODE_PATTERN,
-    Column,
-    Values,
-    as_numbers,
-    factorise,
-    listed,
-    marked,
-    parse_numbers,
-)
+from pgm_engine.data.cells import CODE_PATTERN, are_gaps, column_gaps, parse_numbers
 from pgm_engine.data.counting import count_families
-from pgm_engine.model.labels import MARKERS, label_text
+from pgm_engine.data.values import Column, Values, as_numbers, chosen, factorise, listed
+from pgm_engine.model.labels import Gaps, label_text
 
 MOST_VALUES = 2**16
 MOST_WORDS = 1000
@@ -81,9 +73,10 @@ def tally(
 
     Without `markers`, the usual ones are gaps, unless a categorical declares them.
     """
+    gaps = column_gaps(column, markers)
     if weights is None and classes is None and _has_many_numbers(column):
         pieces = np.array_split(column, 1 + len(column) // _SORTED_AT_ONCE)
-        return reduce(merge_tallies, (_by_sorting(piece, markers or ()) for piece in pieces))
+        return reduce(merge_tallies, (_by_sorting(piece, gaps) for piece in pieces))
     indices, values = factorise(column)
     codes = indices.astype(np.int8 if len(values) <= 127 else np.int32, copy=False)[None]
     counts = rows = count_families(codes, [len(values)], [[0]])[0].T
@@ -93,16 +86,14 @@ def tally(
     elif weights is not None:
         counts = count_families(codes, [len(values)], [[0]], weights)[0].T
 
-    is_value, categories = ~marked(values, markers or ()), None
+    is_value, categories = ~are_gaps(values, gaps), None
     if isinstance(values, pa.Array):
         values = pc.utf8_trim_whitespace(values)
     if isinstance(column, pd.Categorical):
-        declared = listed(_chosen(values, is_value)) if len(values) <= MOST_WORDS else ()
+        declared = listed(chosen(values, is_value)) if len(values) <= MOST_WORDS else ()
         categories = tuple(dict.fromkeys(map(label_text, declared))) or None
-    elif markers is None and isinstance(values, pa.Array):
-        is_value &= ~np.asarray(pc.is_in(values, pa.array(MARKERS, values.type)))
     is_value &= rows[:, 0] > 0
-    found = _grouped(_widened(_chosen(values, is_value)), counts[is_value])
+    found = _grouped(_widened(chosen(values, is_value)), counts[is_value])
     is_ordered = categories is not None and column.ordered
     return _bounded(Tally(*found, int(rows[is_value].sum()), categories, is_ordered))
 
@@ -136,7 +127,7 @@ def of_numbers(counted: Tally) -> Tally:
         spelt = values.filter(np.isfinite(numbers))
         has_codes = len(spelt) > 0 and pc.match_substring_regex(spelt, CODE_PATTERN).true_count > 0
     is_number = np.isfinite(numbers)
-    words = _as_texts(_chosen(values, ~is_number)).sort()[: MOST_WORDS + 1].to_pylist()
+    words = _as_texts(chosen(values, ~is_number)).sort()[: MOST_WORDS + 1].to_pylist()
     numbers, counts = _grouped(numbers[is_number] + 0.0, counted.counts[is_number])
     extremes = float(numbers.min(initial=np.inf)), float(numbers.max(initial=-np.inf))
     are_whole = bool((numbers == np.floor(numbers)).all())
@@ -149,19 +140,15 @@ def _has_many_numbers(column: Column) -> bool:
     return is_long and column.dtype.kind in "iuf" and len(np.unique(column[:1000])) > 500
 
 
-def _by_sorting(column: Column, markers: Sequence[str]) -> Tally:
+def _by_sorting(column: Column, gaps: Gaps) -> Tally:
     """A hash table of millions of values misses the cache at every row."""
     column = as_numbers(column) if column.dtype.kind == "f" else column
     ranked = np.sort(column)
     firsts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
     values, counts = ranked[firsts], np.diff(firsts, append=len(ranked)).astype(float)
-    if (is_gap := marked(values, markers)).any():
+    if (is_gap := are_gaps(values, gaps)).any():
         values, counts = values[~is_gap], counts[~is_gap]
     return _bounded(Tally(_widened(values), counts[:, None], int(counts.sum())))
-
-
-def _chosen(values: Values, wanted: np.ndarray) -> Values:
-    return values[wanted] if isinstance(values, np.ndarray) else values.filter(wanted)
 
 
 def _widened(values: Values) -> Values:

@@ -1,81 +1,87 @@
-"""The columns that `time=` and `by=` name, however they spell their cells."""
+"""The columns that `time=` and `by=` name, and lengths of time."""
 
 from __future__ import annotations
 
 import datetime
 import re
-import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
-from pgm_engine.data.columns import Columns, factorise, read_numbers
+from pgm_engine.data.cells import are_gaps, column_gaps, key_codes
+from pgm_engine.data.columns import Columns, read_numbers
+from pgm_engine.data.spellings import ISO, readings, sample_texts, time_formats
+from pgm_engine.data.values import factorise, look_up
 from pgm_engine.errors import DataError
 from pgm_engine.model.arguments import real_number
-from pgm_engine.model.labels import MARKERS, parse_number
+from pgm_engine.model.labels import NUMBER_MARKERS, Gaps, checked_markers, parse_number
+
+_MONTHS = re.compile(r"([1-9]\d*)? ?(?:(M[SE]?|months?)|(Q[SE]?|quarters?)|Y[SE]?|years?)")
+_MEAN_MONTH = np.timedelta64(2_629_746, "s")
 
 
-def read_times(columns: Columns, name: str) -> np.ndarray:
-    """datetime64 (in UTC, if there are zones) with NaT for gaps; or plain numbers, with NaN."""
-    column = columns[name]
+def read_keys(columns: Columns, name: str, missing: Any = None) -> np.ndarray:
+    """A number for each different key, and -1 for a gap."""
+    return key_codes(columns[name], column_gaps(columns[name], missing))[0]
+
+
+def read_times(columns: Columns, name: str, missing: Any = None) -> np.ndarray:
+    """`known_times`, with NaT or NaN for gaps."""
+    is_known, times = known_times(columns, name, missing)
+    if is_known.all():
+        return times
+    padded = np.full(len(is_known), np.nan).astype(
+        times.dtype if times.dtype.kind == "M" else float
+    )
+    padded[is_known] = times
+    return padded
+
+
+def known_times(columns: Columns, name: str, missing: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a time; and their datetime64 (in UTC, if there are zones) or plain numbers.
+
+    The labels of an ordered categorical, unless they are dates or numbers, count up from 0.
+    """
+    column, gaps = columns[name], Gaps(checked_markers(missing), NUMBER_MARKERS)
+    if isinstance(column, np.ndarray) and column.dtype == np.int64 and missing is None:
+        return np.ones(len(column), bool), column
     if column.dtype.kind == "m":
         column = pd.TimedeltaIndex(column) + pd.Timestamp(0)
-    if column.dtype.kind in "iu" and not pd.isna(column).any():
-        # Floats would tie serial numbers above 2**53.
-        whole_numbers = np.asarray(column)
-        if whole_numbers.max(initial=0) < 2**63:
-            return whole_numbers.astype(np.int64, copy=False)
-    if column.dtype.kind in "iuf":
-        return read_numbers(columns, name)
-    if column.dtype.kind == "M":
-        return _instants(column, None)
-    texts = pd.Series(column).astype("string[pyarrow]").str.strip()
-    texts = texts.mask(texts.isin(["", *MARKERS]))
-    first = next(iter(texts.dropna()[:1]), "0")
-    if parse_number(first) is not None:
-        with suppress(ValueError, OverflowError):
-            if texts.notna().all():
-                return texts.to_numpy(object).astype(np.int64)
-        return read_numbers(columns, name)
-    readings = [_instants(texts, spelling) for spelling in time_formats(first)]
-    faults = [np.isnat(times) & texts.notna().to_numpy() for times in readings]
-    whole = [times for times, wrong in zip(readings, faults, strict=True) if not wrong.any()]
-    if not whole:
-        row, problem = int(min(faults, key=np.sum).argmax()), "is not a time, spelt like the others"
-    elif (differs := whole[0].view(np.int64) != whole[-1].view(np.int64)).any():
-        row, problem = int(differs.argmax()), "could have the day or the month first"
-    else:
-        return whole[0]
+    is_typed = column.dtype.kind == "M" or isinstance(column, pd.arrays.PeriodArray)
+    texts = [] if is_typed else sample_texts(column, gaps)
+    if not is_typed and (not texts or parse_number(texts[0]) is not None):
+        return _plain_times(columns, name, missing)
+    formats = [form for form in time_formats(texts[:10], in_utc=True) if "%y" in form.lower()]
+    found = [*readings(column, formats or [ISO], gaps, in_utc=True).values()]
+    whole = [reading.times for reading in found if not reading.is_stray.any()]
+    if whole and not (differs := np.ptp(np.array(whole).view(np.int64), axis=0) != 0).any():
+        is_known = ~np.isnat(whole[0])
+        return is_known, whole[0][is_known]
+    if getattr(column, "ordered", False):
+        is_known = ~look_up(are_gaps(factorise(column).values, gaps), True, column.codes)
+        return is_known, column.codes[is_known].astype(np.int64)
+    strays = differs if whole else min((reading.is_stray for reading in found), key=np.sum)
+    problem = "could have the day or the month first"
     raise DataError(
-        f"{columns.place(name, row)}: {texts[row]!r} {problem}. Write times as in 2024-03-01 "
-        "17:30, or convert the column with pd.to_datetime(..., format=...)."
+        f"{columns.place(name, int(strays.argmax()))}: {str(column[strays.argmax()])!r} "
+        f"{problem if whole else 'is not a time, spelt like the others'}. Write times as in "
+        "2024-03-01 17:30, or convert the column with pd.to_datetime(..., format=...)."
     )
 
 
-def time_formats(text: str) -> list[str]:
-    """The formats of `pd.to_datetime` that a time could be written in."""
-    if text[:4].isdecimal():
-        return ["ISO8601"]
-    # pandas guesses neither a year of two digits nor 12 AM, and takes May for a full name.
-    full = re.sub(r"^(\d\d?[./]\d\d?[./])(\d\d)\b", r"\g<1>20\2", text)
-    year = "%Y" if full == text else "%y"
-    full = re.sub(r"(?i)\b\d\d?(:[\d:]+ ?)[ap]m", r"01\1AM", full)
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on an order that cannot be
-        found = [
-            guess_datetime_format(full.replace("May", month), dayfirst)
-            for month in ("Jul", "July")
-            for dayfirst in (False, True)
-        ]
-    return [own.replace("%Y", year) for own in dict.fromkeys(found) if own] or ["ISO8601"]
-
-
-def _instants(cells: object, spelling: str | None) -> np.ndarray:
-    times = pd.to_datetime(cells, format=spelling, errors="coerce", utc=True, cache=False)
-    return pd.DatetimeIndex(times).tz_localize(None).to_numpy()
+def _plain_times(columns: Columns, name: str, missing: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers stay whole, since floats would tie serial numbers above 2**53."""
+    numbers = read_numbers(columns, name, missing)
+    is_known = ~np.isnan(numbers)
+    numbers = numbers[is_known]
+    if (numbers != np.floor(numbers)).any() or (largest := abs(numbers).max(initial=0)) >= 2**63:
+        return is_known, numbers
+    if largest >= 2**53:
+        with suppress(ValueError):  # as in the text 1e18
+            return is_known, np.asarray(columns[name][is_known]).astype(np.int64)
+    return is_known, numbers.astype(np.int64)
 
 
 def duration(what: str, span: Any, times: np.ndarray) -> Any:
@@ -89,16 +95,21 @@ def duration(what: str, span: Any, times: np.ndarray) -> Any:
         return real_number(what, span, 0)
     # pandas would take a bare number for nanoseconds, and "1M" for a minute.
     has_unit = str(span)[-1:] not in "0123456789M" or isinstance(span, datetime.timedelta)
-    length = pd.to_timedelta(span, errors="coerce") if has_unit or span == 0 else pd.NaT
-    if not length >= pd.Timedelta(0):
+    is_read = (has_unit and not _MONTHS.fullmatch(str(span))) or span == 0
+    delta = pd.to_timedelta(span, errors="coerce") if is_read else pd.NaT
+    if not delta >= pd.Timedelta(0):
         raise DataError(f'{what} must be a length of time such as "7D" or "2h", not {span!r}.')
-    return np.timedelta64(length.value, "ns")
+    return np.timedelta64(delta.value, "ns")
 
 
-def read_keys(columns: Columns, name: str) -> np.ndarray:
-    """A number for each different key, and -1 for a gap."""
-    indices, values = factorise(columns[name])
-    if not isinstance(values, np.ndarray):
-        texts = pc.utf8_normalize(pc.utf8_trim_whitespace(values), "NFC").to_pandas()
-        values = texts.mask(texts.isin(["", *MARKERS]))
-    return np.append(pd.factorize(values)[0], -1)[indices].astype(np.int64)
+def steps_between(times: np.ndarray, step: Any) -> np.ndarray:
+    """How many steps each time lies after the one before. A step may be so many calendar months."""
+    if times.dtype.kind == "M" and (named := _MONTHS.fullmatch(str(step))):
+        months = np.diff(times) / _MEAN_MONTH
+        # Months differ in length, and a month's last working day may be the 26th.
+        months = np.where(abs(months - months.round()) < 0.2, months.round(), months)
+        return months / (int(named[1] or 1) * (1 if named[2] else 3 if named[3] else 12))
+    number = parse_number(str(step))  # The command line gives it as text.
+    if not (length := duration("step=", step if number is None else float(number), times)):
+        raise DataError("step= must be above 0.")
+    return np.diff(times) / length

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.data import binning
-from pgm_engine.data.columns import listed
+from pgm_engine.data.cells import cell_numbers
 from pgm_engine.data.ordering import label_order
-from pgm_engine.data.personal import personal_kind
-from pgm_engine.data.tallies import MOST_VALUES, MOST_WORDS, Summary, Tally, of_numbers
+from pgm_engine.data.personal import LIKE_NAMES, has_private_name, personal_kind
+from pgm_engine.data.spellings import DATE
+from pgm_engine.data.tallies import MOST_WORDS, Summary, Tally, of_numbers
+from pgm_engine.data.values import Column, listed
 from pgm_engine.errors import DataError, listing
 from pgm_engine.model.labels import NUMBER_MARKERS, UNKNOWN, label_text, loose_key
 from pgm_engine.model.variable import Variable
@@ -22,13 +24,15 @@ FEW_VALUES = 12
 """A numeric column with more distinct values is binned."""
 
 MAX_STATES = 1000
-HOLDS_DATES = "it holds dates"
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ T,].*)?$"
-)
+IDENTIFIER = "it is an identifier"
+_FREE_TEXT = "it is free text"
+_TOO_MANY = f"it has more than {MAX_STATES:,} labels"
+_HOLDS_DATES = "it holds dates"
+
+KEY_REASONS = frozenset({IDENTIFIER, _FREE_TEXT, _TOO_MANY, f"it holds {LIKE_NAMES}"})
+"""The reasons in `left_out` for which a column could still be pooled, as a key."""
+
 _SENTENCE = re.compile(r"\s\S+\s")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])date)($|[\W_A-Z])|[a-z]Date")
 _DAY_NUMBERS = (7000, 75_000)
@@ -84,23 +88,35 @@ def choose_variable(tally: Tally, rule: ColumnRule) -> Variable:
     if is_quantity:
         return Variable.binned(rule.name, _edges(numbers, about, rule))
     if tally.summary or len(tally.values) > MAX_STATES:
-        count = f"over {MOST_VALUES:,}" if tally.summary else f"{len(tally.values):,}"
-        raise UnusableColumn(f"it has {count} labels, and the limit is {MAX_STATES:,}")
+        raise UnusableColumn(_TOO_MANY)
     totals = tally.label_counts()
     if len(numbers.values) and not words and rule.missing is None and not tally.categories:
         totals = {label: n for label, n in totals.items() if label not in NUMBER_MARKERS}
     return Variable(rule.name, _states(_in_order(tally, totals, rule), totals, rule))
 
 
-def declared_variable(column: pd.Categorical, rule: ColumnRule) -> Variable | None:
-    """What `choose_variable` gives for a whole categorical, where no count could change that."""
-    if not 0 < len(column.categories) <= FEW_VALUES < len(column) // 2 or column.codes.max() < 0:
+def evident_variable(column: Column, rule: ColumnRule) -> Variable | str | None:
+    """What `choose_variable` would say of a whole column, where no count could change that.
+
+    Counting takes five times as long for categoricals, and ten times for fractions.
+    """
+    if column.dtype.kind == "M" and not rule.wanted:
+        return _HOLDS_DATES
+    is_suspect = _IDENTIFIER_NAME.search(rule.name) or _DATE_NAME.search(rule.name)
+    if rule.bins is not None or (not rule.wanted and (is_suspect or has_private_name(rule.name))):
+        return None
+    if rule.scale and column.dtype.kind == "f":
+        variable = Variable.continuous(rule.name, rule.scale).with_missing(rule.missing)
+        first = cell_numbers(column[:100], variable)
+        return variable if (first > np.floor(first)).any() else None
+    if rule.missing or rule.scale or rule.is_feature or not isinstance(column, pd.Categorical):
+        return None
+    if len(column.categories) > FEW_VALUES or column.codes.max(initial=-1) < 0:
         return None
     labels = tuple(map(label_text, column.categories.to_numpy()))
-    is_asked = rule.bins is not None or rule.missing or rule.scale or rule.is_feature
-    if is_asked or "" in labels or len(set(map(loose_key, labels))) < len(labels):
+    if "" in labels or len(set(map(loose_key, labels))) < len(labels):
         return None
-    if any(map(_DATE.match, labels)) or personal_kind(rule.name, labels, len(labels)):
+    if any(map(DATE.match, labels)) or personal_kind(rule.name, labels, len(labels)):
         return None
     return Variable(rule.name, tuple(_declared_order(labels, column.ordered)))
 
@@ -117,7 +133,7 @@ def grown_variable(variable: Variable, tally: Tally, rule: ColumnRule) -> Variab
 
 
 def looks_like_dates(texts: Sequence[str]) -> bool:
-    return _share(texts, _DATE) > 0.8
+    return _share(texts, DATE) > 0.8
 
 
 def _is_quantity(tally: Tally, distinct: int, about: Summary, rule: ColumnRule) -> bool:
@@ -136,25 +152,25 @@ def _refuse_identifiers(tally: Tally, name: str, about: Summary, is_quantity: bo
     size = max(tally.rows, tally.counts.sum())
     distinct = size if tally.summary else len(tally.values)
     labels = about.words[:50] or [label_text(value) for value in listed(tally.values[:50])]
-    if kind := personal_kind(name, labels, distinct):
+    # A category becomes a state even if no row has it.
+    declared = tally.categories or ()
+    if kind := personal_kind(name, declared[:50] or labels, len(declared) or distinct):
         raise UnusableColumn(f"it holds {kind}")
     if _IDENTIFIER_NAME.search(name) and (distinct > 100 or (distinct > 4 and 2 * distinct > size)):
-        raise UnusableColumn("it is an identifier")
+        raise UnusableColumn(IDENTIFIER)
     if is_quantity:
         is_in_days = _DAY_NUMBERS[0] < about.lowest < about.highest < _DAY_NUMBERS[1]
         if is_in_days and _DATE_NAME.search(name):
-            raise UnusableColumn(HOLDS_DATES)
+            raise UnusableColumn(_HOLDS_DATES)
         is_serial = (
             _SERIAL_NAME.search(name) or 1 <= (about.highest - about.lowest + 1) / size < 1.1
         )
         if FEW_VALUES < distinct == size and is_serial and about.are_whole:
-            raise UnusableColumn("it is an identifier")
+            raise UnusableColumn(IDENTIFIER)
     elif looks_like_dates(about.words) and about.lowest > about.highest:
-        raise UnusableColumn(HOLDS_DATES)
+        raise UnusableColumn(_HOLDS_DATES)
     elif (distinct > 20 and 2 * distinct > size) or FEW_VALUES < distinct == size:
-        kind = "free text" if _share(about.words, _SENTENCE) > 0.5 else "an identifier"
-        count = f"over {MOST_VALUES:,}" if tally.summary else f"{distinct:,}"
-        raise UnusableColumn(f"it is {kind} ({count} labels in {tally.rows:,} cells)")
+        raise UnusableColumn(_FREE_TEXT if _share(about.words, _SENTENCE) > 0.5 else IDENTIFIER)
 
 
 def _in_order(tally: Tally, totals: Mapping[str, float], rule: ColumnRule) -> Sequence[str]:

@@ -1,7 +1,7 @@
 """The label rule: what a cell says, whatever its type, and which cells say the same.
 
 A cell is read through its text. So 1, 1.0 and " 1 " are one label, and the float32 nearest to
-0.3 is the number 0.3. `Variable` builds on this to tell states, numbers and gaps apart.
+0.3 is the number 0.3. `Gaps` is the one rule for gaps, and `Variable` builds on both.
 """
 
 from __future__ import annotations
@@ -17,13 +17,15 @@ from typing import Any
 
 import numpy as np
 
+from pgm_engine.model.arguments import as_list
+
 MISSING = -1
 """The code of an unobserved value. States have the codes 0, 1, 2 and so on."""
 
 UNKNOWN = -2
 """Stands for the code of a cell that is neither a gap nor exactly one state."""
 
-MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL")
+MARKERS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", r"\N")
 """Gaps, like the empty cell, unless a variable has a state of that name."""
 
 NUMBER_MARKERS = (*MARKERS, ".", "na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "Null")
@@ -87,15 +89,28 @@ def number_text(number: float) -> str:
 
 def checked_markers(missing: Any) -> tuple[str, ...]:
     """The texts of a `missing=` argument, which is None, one marker or several."""
-    if isinstance(missing, str) or not isinstance(missing, Iterable):
-        missing = [missing]
-    elif isinstance(missing, set | frozenset):
-        missing = sorted(missing, key=str)
-    texts = (label_text(marker) for marker in missing if not is_missing(marker))
+    texts = (label_text(marker) for marker in as_list(missing) if not is_missing(marker))
     return tuple(dict.fromkeys(filter(None, texts)))
 
 
-def marker_numbers(markers: Iterable[str]) -> list[float]:
-    """The markers that a column of numbers can hold, such as -999 and inf."""
-    infinities = ("inf", "-inf")
-    return [float(m) for m in markers if parse_number(m) is not None or m.lower() in infinities]
+class Gaps:
+    """Which cells are gaps, as in `cell in gaps`: empty ones, and two kinds of marker.
+
+    A `usual` marker counts only as it is spelt, since Na is not NA. Any other that a user `listed`
+    covers all spellings of its label, so that -999 is -999.0 too.
+    """
+
+    def __init__(self, listed: Iterable[str] = (), usual: Iterable[str] = MARKERS) -> None:
+        given = set(listed)
+        self.texts = frozenset({"", *usual, *given.intersection(MARKERS)})
+        self.keys = frozenset(map(loose_key, given.difference(MARKERS)))
+
+    @classmethod
+    def given(cls, missing: Any, usual: Iterable[str] = MARKERS) -> Gaps:
+        """From a `missing=` argument, which replaces the usual markers unless it is None."""
+        return cls((), usual) if missing is None else cls(checked_markers(missing), ())
+
+    def __contains__(self, cell: object) -> bool:
+        if is_missing(cell) or (self.keys and loose_key(cell) in self.keys):
+            return True
+        return not isinstance(cell, (float, int)) and label_text(cell) in self.texts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -26,61 +26,23 @@ from pgm_engine.model.labels import (
     MISSING,
     NUMBER_MARKERS,
     UNKNOWN,
+    Gaps,
     checked_markers,
     column_name,
-    is_missing,
     label_text,
     loose_key,
     number_text,
     parse_number,
 )
+from pgm_engine.model.source import Source
 
 SCALES = ("linear", "log")
-TAKES = ("gap", "hour", "weekday", "key")
 
 _OWN_TEXT = (str, int, np.integer)
+_MARKER_KEYS = {marker: loose_key(marker) for marker in NUMBER_MARKERS}
 
-LARGEST_NUMBER = 1e100
+_LARGEST_NUMBER = 1e100
 """Sums of squares of smaller numbers cannot overflow."""
-
-
-@dataclass(frozen=True)
-class Source:
-    """How a variable is worked out from a raw column. It takes one of these from each cell:
-
-    "gap": yes or no, whether the cell is a gap.
-    "hour", "weekday": of a time. `format` says how text or numbers spell it.
-    "key": the state in `pools` that lists the label's digest, or else `otherwise`.
-    """
-
-    column: str
-    take: str
-    format: str = ""
-    pools: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    otherwise: str = ""
-
-    def __post_init__(self) -> None:
-        check_choice("value of take", self.take, TAKES)
-
-    @cached_property
-    def pool_of(self) -> dict[str, str]:
-        """Each digest's state. A pool is one text, with spaces between its digests."""
-        return {digest: state for state, digests in self.pools for digest in digests.split()}
-
-    def to_dict(self) -> dict[str, Any]:
-        spec = {"column": self.column, "take": self.take, "format": self.format}
-        spec |= {"otherwise": self.otherwise, "pools": dict(self.pools)}  # type: ignore[dict-item]
-        return {key: value for key, value in spec.items() if value}
-
-    @classmethod
-    def from_dict(cls, spec: Any) -> Source:
-        is_whole = isinstance(spec, Mapping) and "column" in spec and "take" in spec
-        if not is_whole or not isinstance(pools := spec.get("pools", {}), Mapping):
-            raise NetworkError("from: must be a mapping, as in {column: when, take: hour}.")
-        for key in spec:
-            check_choice("key of from:", key, cls.__dataclass_fields__)
-        texts = {key: str(value) for key, value in spec.items() if key != "pools"}
-        return cls(**texts, pools=tuple((str(state), str(pools[state])) for state in pools))
 
 
 @dataclass(frozen=True)
@@ -88,8 +50,9 @@ class Variable:
     """`bins` holds the inner edges, each the lowest value of the next state.
 
     `position` is where an editor placed the node, with y growing downwards. `missing` holds the
-    cells that are gaps, besides the empty one and the usual markers. A continuous variable has no
-    states but a `scale`: it is modelled as it is ("linear"), or through its logarithm ("log").
+    cells that are gaps, besides the empty one and the usual markers: in the column of its `source`,
+    if it has one. A continuous variable has no states but a `scale`: it is modelled as it is
+    ("linear"), or through its logarithm ("log").
     """
 
     name: str
@@ -118,7 +81,7 @@ class Variable:
             self._check_bins(self.bins)
         if self.missing != ():
             object.__setattr__(self, "missing", checked_markers(self.missing))
-        if both := [marker for marker in self.missing if self._is_state(marker)]:
+        if both := [marker for marker in self.missing if self._hides_a_state(marker)]:
             raise NetworkError(f"{listing(both)} is both a state of {self.name!r} and missing.")
 
     @classmethod
@@ -155,27 +118,31 @@ class Variable:
         """Each state's position, by its exact text."""
         return {state: code for code, state in enumerate(self.states)}
 
+    @cached_property
+    def gaps(self) -> Gaps:
+        usual = NUMBER_MARKERS if self.is_numeric else MARKERS
+        unclaimed = (marker for marker in usual if _MARKER_KEYS[marker] not in self._loose_codes)
+        return Gaps(() if self.source else self.missing, unclaimed)
+
+    @cached_property
+    def number_range(self) -> tuple[float, float]:
+        """`number` gives only numbers that lie strictly between these."""
+        return 0.0 if self.scale == "log" else -_LARGEST_NUMBER, _LARGEST_NUMBER
+
     def with_missing(self, markers: Any) -> Variable:
         """The variable with these gap markers too, apart from those that are its states."""
-        added = [m for m in checked_markers(markers) if m not in MARKERS and not self._is_state(m)]
+        needed = (m for m in checked_markers(markers) if m not in MARKERS or m not in self.gaps)
+        added = [marker for marker in needed if not self._hides_a_state(marker)]
         return replace(self, missing=(*self.missing, *added)) if added else self
 
     def is_gap(self, cell: object) -> bool:
-        if self.missing and cell is not None and loose_key(cell) in self._marker_keys:
-            return True
-        if isinstance(cell, (float, int)):
-            return cell != cell
-        if is_missing(cell):
-            return True
-        text = label_text(cell)
-        is_marker = not text or text in (NUMBER_MARKERS if self.is_numeric else MARKERS)
-        return is_marker and not self._is_state(text)
+        return cell in self.gaps
 
     def find(self, cell: object) -> int:
         """As `code`, but `UNKNOWN` in place of an error."""
         if isinstance(cell, _OWN_TEXT) and (code := self.codes.get(str(cell))) is not None:
             return code
-        if self.is_gap(cell):
+        if cell in self.gaps:
             return MISSING
         matches = self.matches(cell)
         return matches[0] if len(matches) == 1 else UNKNOWN
@@ -194,16 +161,18 @@ class Variable:
 
     def number(self, cell: object) -> float:
         """The number that a cell means, as given and not on the variable's scale; NaN for a gap."""
-        if self.is_gap(cell):
+        least, most = self.number_range
+        if type(cell) is float and least < cell < most and not self.missing:
+            return cell
+        if cell in self.gaps:
             return math.nan
         # No edge can be crossed here, so a float32 may widen as its whole column does.
         exact = cell if isinstance(cell, (float, np.float32)) else parse_number(label_text(cell))
-        if exact is None or not abs(number := float(exact)) < LARGEST_NUMBER:
+        if exact is None or not abs(number := float(exact)) < most:
             raise DataError(
-                f"{str(cell)!r} is not a finite number below {LARGEST_NUMBER:g}, "
-                f"as {self.name!r} needs."
+                f"{str(cell)!r} is not a finite number below {most:g}, as {self.name!r} needs."
             )
-        if self.scale == "log" and number <= 0:
+        if number <= least:
             raise DataError(f"{self.name!r} has a log scale, so it must be above 0, not {cell}.")
         return number
 
@@ -216,12 +185,9 @@ class Variable:
             return [bisect_right(self.bins, float(text))]
         return self._loose_codes.get(key, [])
 
-    def _is_state(self, text: str) -> bool:
-        return loose_key(text) in self._loose_codes
-
-    @cached_property
-    def _marker_keys(self) -> frozenset[tuple[str, object]]:
-        return frozenset(map(loose_key, self.missing))
+    def _hides_a_state(self, marker: str) -> bool:
+        gaps = Gaps([marker], ())
+        return self.source is None and any(state in gaps for state in self.states)
 
     @cached_property
     def _loose_codes(self) -> dict[tuple[str, object], list[int]]:

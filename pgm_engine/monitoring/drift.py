@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pgm_engine.data.columns import Columns, cell_numbers
+from pgm_engine.data.cells import cell_numbers
+from pgm_engine.data.columns import Columns
 from pgm_engine.data.counting import count_families
-from pgm_engine.data.encoding import read_cells
+from pgm_engine.data.encoding import Encoder
 from pgm_engine.data.parts import Frames, as_frames, is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.errors import DataError, listing
@@ -138,7 +139,7 @@ def _profile(columns: Columns, variable: Variable, before: _Profile | None) -> _
     )
     if name not in columns:
         return _Profile(np.append(np.zeros(size + 1, int), columns.count))
-    cells, strays = read_cells(columns, [variable])
+    cells, strays = Encoder([variable]).read(columns)
     (codes,), odd = cells.codes, strays.get(0, np.zeros(0, int))
     counts = count_families(cells.codes, [size], [[0]], None)[0].astype(int)
     counts = np.append(counts, [len(odd), columns.count - len(odd) - counts.sum()])

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm_engine.data.columns import Columns, factorise, listed, read_numbers
-from pgm_engine.data.times import duration, read_keys, read_times
+from pgm_engine.data.cells import column_gaps, key_codes
+from pgm_engine.data.columns import Columns, read_numbers
+from pgm_engine.data.preparation import column_markers
+from pgm_engine.data.times import duration, known_times, read_keys
+from pgm_engine.data.values import listed, look_up
 from pgm_engine.errors import DataError, listing
 from pgm_engine.jit import kernel
-from pgm_engine.model.arguments import real_number
-from pgm_engine.model.labels import loose_key
-from pgm_engine.model.variable import Variable
+from pgm_engine.model.arguments import as_list, real_number
+from pgm_engine.model.labels import MISSING, loose_key
 
 Span = str | float | datetime.timedelta
 
@@ -33,30 +36,34 @@ def history(
     positive: object = None,
     windows: Sequence[Span] | None = None,
     strength: float = 2.0,
+    missing: Any = None,
 ) -> pd.DataFrame:
     """A copy of `data` with columns that describe the earlier rows of each key in `by`.
 
     A row sees only strictly earlier rows, and only labels that are older than `delay`. `positive`
     is the label to count, if it is not yes, true or 1. Counts and rates are also given within each
     of `windows`: by default a day and a week, or none if `time` holds plain numbers. A key's rate
-    starts from that of all keys, which counts as `strength` events.
+    starts from that of all keys, which counts as `strength` events. `missing` lists the cells
+    that are gaps, for all columns or by column.
     """
-    columns = Columns(data)
+    columns, markers = Columns(data), partial(column_markers, missing)
     if (label is None) != (delay is None):
         raise DataError(
             "label= and delay= go together. The delay is how long a label takes to be known, "
             'such as "7D", or 0 if it is known at once.'
         )
     real_number("strength", strength, above=0)
-    clock = _Clock(columns, time)
+    clock = _Clock(*known_times(columns, time, markers(time)))
     if windows is None:
         windows = ("1D", "7D") if clock.has_dates else ()
-    windows = [windows] if isinstance(windows, Span) else windows
-    spans = {f"_{window}": clock.span("A window", window) for window in windows}
+    spans = {f"_{window}": clock.span("A window", window) for window in as_list(windows)}
     counted = {end: clock.older(span) for end, span in spans.items()}
-    amounts = None if amount is None else read_numbers(columns, amount)[clock.order]
+    amounts = (
+        None if amount is None else read_numbers(columns, amount, markers(amount))[clock.order]
+    )
     if label is not None:
-        labels, wait = _labels(columns, label, positive)[clock.order], clock.span("delay", delay)
+        labels = _labels(columns, label, positive, markers(label))[clock.order]
+        wait = clock.span("delay", delay)
         known = clock.older(wait)
         labelled = {"": None} | {end: clock.older(wait + span) for end, span in spans.items()}
         hits, seen = (np.append(0, np.cumsum(cells))[known] for cells in (labels == 1, labels >= 0))
@@ -83,14 +90,14 @@ def history(
                 yield f"{label}_rate{end}", (hits + prior) / (seen + strength)
 
     def of_key(name: str) -> dict[str, np.ndarray]:
-        key, found = _Key(read_keys(columns, name)[clock.order]), {}
+        key, found = _Key(read_keys(columns, name, markers(name))[clock.order]), {}
         rows = clock.order[key.order]
         for what, cells in features(key):
             found[f"{name}_{what}"] = column = np.full(columns.count, np.nan)
             column[rows] = cells
         return found
 
-    by_key = columns.map(of_key, [by] if isinstance(by, str) else by)
+    by_key = columns.map(of_key, as_list(by))
     added = {name: column for found in by_key for name, column in found.items()}
     if clash := [name for name in added if name in columns]:
         raise DataError(f"The data already has the column {listing(clash)}. Drop or rename it.")
@@ -100,19 +107,19 @@ def history(
 class _Clock:
     """The rows that have a time, in its `order`. `now` counts the earlier ones for each."""
 
-    def __init__(self, columns: Columns, name: str) -> None:
-        times = read_times(columns, name)
+    def __init__(self, is_known: np.ndarray, times: np.ndarray) -> None:
         self.has_dates, self._given = times.dtype.kind == "M", times
-        rows = np.flatnonzero(times == times)
         if self.has_dates:
             times = times.astype("M8[us]").view(np.int64)  # nanoseconds overflow in 2262
-        self.order = rows[np.argsort(times[rows], kind="stable")]
-        self.times, self.second = times[self.order], 1e6 if self.has_dates else 1
+        turns = np.argsort(times, kind="stable")
+        self.order, self.times = np.flatnonzero(is_known)[turns], times[turns]
+        self.second = 1e6 if self.has_dates else 1
         self.now = self.older(0)
 
     def older(self, span: float) -> np.ndarray:
         """For each row, how many are more than `span` before it."""
-        return np.searchsorted(self.times, self.times - span)
+        whole_span = int(span) if self.times.dtype.kind == "i" and span < 2**62 else span
+        return np.searchsorted(self.times, self.times - whole_span)
 
     def span(self, what: str, span: Any) -> Any:
         length = duration(what, span, self._given)
@@ -164,15 +171,14 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below == 0, np.nan, below)
 
 
-def _labels(columns: Columns, name: str, positive: object) -> np.ndarray:
+def _labels(columns: Columns, name: str, positive: object, missing: Any) -> np.ndarray:
     """1 for the positive label, 0 for any other, and -1 where none is known."""
-    indices, values = factorise(columns[name])
-    variable = Variable(name, (str(positive),))
-    keys = [None if variable.is_gap(cell) else loose_key(cell) for cell in listed(values)]
-    found = {keys[at]: listed(values)[at] for at in pd.unique(indices) if at >= 0 and keys[at]}
+    codes, labels = key_codes(columns[name], column_gaps(columns[name], missing))
+    keys = list(map(loose_key, listed(labels)))
+    found = {keys[at]: str(labels[at]) for at in pd.unique(codes) if at != MISSING}
     wanted = _YES if positive is None else (loose_key(positive),)
     is_plain = set(found) <= {*_YES, *_NO}
     if (positive is None and not is_plain) or (len(found) > 1 and found.keys().isdisjoint(wanted)):
-        labels = listing(map(str, found.values()))
-        raise DataError(f"Say with positive= which label of {name!r} to count: {labels}.")
-    return np.array([key in wanted if key else -1 for key in (*keys, None)], np.int8)[indices]
+        shown = listing(found.values())
+        raise DataError(f"Say with positive= which label of {name!r} to count: {shown}.")
+    return look_up(np.array([key in wanted for key in keys], np.int8), MISSING, codes)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
-from pgm_engine.data.encoding import encode, encode_mixed
+from pgm_engine.data.encoding import Encoder, encode
 from pgm_engine.data.filling import fill_numbers
 from pgm_engine.data.parts import Frames, Part, Stream
 from pgm_engine.data.preparation import prepare, prepare_any
@@ -72,12 +72,12 @@ def test_a_cell_means_the_same_in_any_type_alone_or_in_a_batch(column, variable)
     cells, (dtype, *_) = column
     frame, part = pd.DataFrame({"X": typed(cells, dtype)}), int(variable.is_continuous)
     expected = pytest.approx([meaning(variable, cell) for cell in cells], 1e-6, nan_ok=True)
-    assert encode_mixed(frame, [variable], "missing")[part][0].tolist() == expected
+    assert Encoder([variable]).encode(frame, "missing")[part][0].tolist() == expected
     rows = [frame[row : row + 1] for row in range(min(len(frame), 4))]
     events = [{"X": cell} for cell in frame["X"].array[4:]]
     if dtype == "float32[pyarrow]":  # pandas widens these on the way out
         events = [{"X": cell} for cell in cells[4:]]
-    alone = [encode_mixed(one, [variable], "missing")[part][0, 0] for one in rows + events]
+    alone = [Encoder([variable]).encode(one, "missing")[part][0, 0] for one in rows + events]
     assert alone == expected
 
 
@@ -170,7 +170,7 @@ def test_a_marker_cannot_be_a_state():
 )
 def test_a_continuous_variable_names_what_it_cannot_take(cell, message):
     with pytest.raises(pgm.DataError, match=f"Row 2 .*column 'X'.*{message}"):
-        encode_mixed(pd.DataFrame({"X": [1, cell]}), [Variable.continuous("X", "log")])
+        encode(pd.DataFrame({"X": [1, cell]}), [Variable.continuous("X", "log")])
 
 
 def test_an_error_names_the_part():

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm_engine.data.columns import MANY_ROWS, Columns
-from pgm_engine.data.encoding import encode, read_cells
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.encoding import Encoder, encode
+from pgm_engine.data.values import MANY_ROWS
 from pgm_engine.model.variable import Variable
 
 
@@ -31,7 +32,7 @@ def test_the_numbers_of_an_event():
         (1e100, [np.nan] * 3, [0, 1, 2]),
         (-np.inf, [np.nan] * 3, [0, 1, 2]),
     ]:
-        cells, strays = read_cells(Columns({v.name: cell for v in variables}), variables)
+        cells, strays = Encoder(variables).read(Columns({v.name: cell for v in variables}))
         np.testing.assert_array_equal(cells.numbers[:, 0], expected)
         np.testing.assert_array_equal(cells.codes[:, 0] < 0, np.isnan(expected))
         assert [*strays] == refused

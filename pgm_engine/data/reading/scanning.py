@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_engine.data.columns import marked
+from pgm_engine.data.cells import are_gaps
 from pgm_engine.data.parts import Cluster, Frames, Part, Parts, Stream
 from pgm_engine.data.reading import series
 from pgm_engine.data.reading.delimited import DelimitedFile
@@ -25,7 +25,7 @@ from pgm_engine.data.reading.typed_text import GUARD, SPACES
 from pgm_engine.errors import DataError, listing
 from pgm_engine.files import FilePath, format_suffix
 from pgm_engine.jit import map_threads, on_one_thread
-from pgm_engine.model.labels import NUMBER_MARKERS, checked_markers, marker_numbers
+from pgm_engine.model.labels import NUMBER_MARKERS, Gaps
 from pgm_engine.progress import progress_bar
 
 ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -92,7 +92,9 @@ class FileTable:
         self, files: Iterable[TableFile], options: ReadOptions, uses: Uses = dict.fromkeys
     ) -> None:
         missing = options.get("missing")
-        self._missing = None if missing is None else checked_markers(missing)
+        # Only the variable that reads a column of labels knows whether NA is a gap there.
+        self._gaps = Gaps.given(missing, ())
+        self._markers = NUMBER_MARKERS if missing is None else ()
         self.files: list[TableFile] = []
         samples: dict[str, set[str]] = {}
         for file in files:
@@ -163,18 +165,17 @@ class FileTable:
         chunks = [series.usable(chunk) for chunk in column.chunks or [pa.array([], column.type)]]
         kind = chunks[0].type
         if not is_text(kind):
-            if self._missing and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-                chunks = [series.without(c, marker_numbers(self._missing)) for c in chunks]
+            if self._gaps.keys and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+                chunks = [self._with_gaps(c, c.fill_null(0).to_numpy()) for c in chunks]
             return series.typed_series(chunks)
         chunks = [with_values(c, self._cleaned(file, name, values(c))) for c in chunks]
         declared = pa.string() if name in file.keys else file.schema.field(name).type
         if pa.types.is_dictionary(declared):
             labels = pa.chunked_array(map(values, chunks)).unique().drop_null().to_pylist()
             return series.categorical(chunks, labels).set_categories(labels, declared.ordered)
-        markers = sorted(NUMBER_MARKERS) if self._missing is None else []
         may_be_numbers = is_whole and (name in file.samples or pa.types.is_decimal(column.type))
-        numbers = series.number_series(chunks, markers) if may_be_numbers else None
-        return series.label_series(chunks, markers) if numbers is None else numbers
+        numbers = series.number_series(chunks, self._markers) if may_be_numbers else None
+        return series.label_series(chunks, self._markers) if numbers is None else numbers
 
     def _cleaned(self, file: TableFile, name: str, texts: pa.Array) -> pa.Array:
         """Without padding, with numbers written plainly, and with null for gaps."""
@@ -201,9 +202,9 @@ class FileTable:
             cell, reason = error.args
             raise file.fault(name, cell, f"{cell!r} in column {name!r} {reason}") from None
 
-    def _with_gaps(self, texts: pa.Array) -> pa.Array:
-        are_gaps = pa.array(marked(texts, self._missing)) if self._missing else pc.equal(texts, "")
-        return pc.if_else(are_gaps, None, texts) if are_gaps.true_count else texts
+    def _with_gaps(self, cells: pa.Array, numbers: Any = None) -> pa.Array:
+        found = are_gaps(cells if numbers is None else numbers, self._gaps)
+        return pc.if_else(found, None, cells) if found.any() else cells
 
 
 def _names(file: TableFile) -> list[str]:

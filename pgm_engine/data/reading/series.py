@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_engine.data.columns import CODE_PATTERN, marked, parse_numbers
+from pgm_engine.data.cells import CODE_PATTERN, are_gaps, parse_numbers
 from pgm_engine.data.reading.table_file import as_texts, each_row, values
 from pgm_engine.data.variables import FEW_VALUES, MAX_STATES, label_order
-from pgm_engine.model.labels import MARKERS, NUMBER_MARKERS, number_text
+from pgm_engine.model.labels import MARKERS, NUMBER_MARKERS, Gaps, number_text
 
 
 def usable(array: pa.Array) -> pa.Array:
@@ -25,12 +25,6 @@ def usable(array: pa.Array) -> pa.Array:
     if pa.types.is_float16(kind):
         return pa.array(array.to_numpy(False).astype(str).astype(np.float32), from_pandas=True)
     return as_texts(array) if str(kind).split("[")[0].endswith("binary") else array
-
-
-def without(array: pa.Array, numbers: Sequence[float]) -> pa.Array:
-    cells = array.to_numpy(zero_copy_only=False)
-    markers = np.array(numbers, cells.dtype if cells.dtype.kind == "f" else float)
-    return pc.if_else(np.isin(cells, markers), None, array)
 
 
 def typed_series(chunks: Sequence[pa.Array]) -> Any:
@@ -45,7 +39,7 @@ def typed_series(chunks: Sequence[pa.Array]) -> Any:
 def label_series(chunks: Sequence[pa.Array], markers: Sequence[str]) -> Any:
     """A categorical declares its states, so labels that could be gaps or numbers are plain text."""
     distinct = _few_values(chunks, MAX_STATES)
-    is_plain = distinct is None or marked(distinct, markers).any()
+    is_plain = distinct is None or are_gaps(distinct, Gaps((), markers)).any()
     if not is_plain and np.isfinite(parse_numbers(distinct)).sum() <= FEW_VALUES:
         return categorical(chunks, label_order(distinct.to_pylist()))
     return typed_series(

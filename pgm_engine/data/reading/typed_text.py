@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgm_engine.data.columns import parse_numbers
+from pgm_engine.data.cells import parse_numbers
 from pgm_engine.data.reading.heading import Row, find_header
 from pgm_engine.data.reading.numerals import Style
 from pgm_engine.data.reading.options import ReadOptions, named_faults
