@@ -12,8 +12,7 @@ from pgm_engine.data.ordering import WEEKDAYS
 from pgm_engine.data.spellings import readings
 from pgm_engine.data.values import Column, Values, factorise, listed, look_up
 from pgm_engine.model.labels import MISSING, UNKNOWN, Gaps, label_text
-from pgm_engine.model.source import Source
-from pgm_engine.model.variable import Variable
+from pgm_engine.model.variable import Source, Variable
 
 _HOURS = tuple(map(str, range(24)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -34,15 +34,54 @@ from pgm_engine.model.labels import (
     number_text,
     parse_number,
 )
-from pgm_engine.model.source import Source
 
 SCALES = ("linear", "log")
+TAKES = ("gap", "hour", "weekday", "key")
 
 _OWN_TEXT = (str, int, np.integer)
 _MARKER_KEYS = {marker: loose_key(marker) for marker in NUMBER_MARKERS}
 
 _LARGEST_NUMBER = 1e100
 """Sums of squares of smaller numbers cannot overflow."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a variable is worked out from a raw column. It takes one of these from each cell:
+
+    "gap": yes or no, whether the cell is a gap.
+    "hour", "weekday": of a time. `format` says how text or numbers spell it.
+    "key": the state in `pools` that lists the label's digest, or else `otherwise`.
+    """
+
+    column: str
+    take: str
+    format: str = ""
+    pools: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    otherwise: str = ""
+
+    def __post_init__(self) -> None:
+        check_choice("value of take", self.take, TAKES)
+
+    @cached_property
+    def pool_of(self) -> dict[str, str]:
+        """Each digest's state. A pool is one text, with spaces between its digests."""
+        return {digest: state for state, digests in self.pools for digest in digests.split()}
+
+    def to_dict(self) -> dict[str, Any]:
+        spec = {"column": self.column, "take": self.take, "format": self.format}
+        spec |= {"otherwise": self.otherwise, "pools": dict(self.pools)}  # type: ignore[dict-item]
+        return {key: value for key, value in spec.items() if value}
+
+    @classmethod
+    def from_dict(cls, spec: Any) -> Source:
+        is_whole = isinstance(spec, Mapping) and "column" in spec and "take" in spec
+        if not is_whole or not isinstance(pools := spec.get("pools", {}), Mapping):
+            raise NetworkError("from: must be a mapping, as in {column: when, take: hour}.")
+        for key in spec:
+            check_choice("key of from:", key, cls.__dataclass_fields__)
+        texts = {key: str(value) for key, value in spec.items() if key != "pools"}
+        return cls(**texts, pools=tuple((str(state), str(pools[state])) for state in pools))
 
 
 @dataclass(frozen=True)
@@ -142,7 +181,7 @@ class Variable:
         """As `code`, but `UNKNOWN` in place of an error."""
         if isinstance(cell, _OWN_TEXT) and (code := self.codes.get(str(cell))) is not None:
             return code
-        if cell in self.gaps:
+        if cell is None or cell in self.gaps:
             return MISSING
         matches = self.matches(cell)
         return matches[0] if len(matches) == 1 else UNKNOWN
