@@ -6,7 +6,6 @@ over the bin's width. Past the outer edges, the density falls with the distance,
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,12 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from pgm_engine.classify.augmented.decomposition import link_gains, spanning_forest
 from pgm_engine.classify.augmented.smoothing import smoothed_table
-from pgm_engine.classify.features import require_columns
+from pgm_engine.classify.estimator import RowEstimator
+from pgm_engine.classify.features import DEFAULT_BINS, raw_features, read_features
 from pgm_engine.classify.inputs import as_rows, has_names, require_cells
-from pgm_engine.classify.raw_columns import raw_columns
-from pgm_engine.data.columns import Columns, cell_numbers, stray_error
-from pgm_engine.data.encoding import Encoder
+from pgm_engine.data.columns import Columns, cell_numbers
 from pgm_engine.data.preparation import prepare
 from pgm_engine.data.table import Table
 from pgm_engine.model.arguments import real_number, whole_number
@@ -29,10 +28,7 @@ from pgm_engine.model.labels import MISSING, UNKNOWN, label_text
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
-from pgm_engine.stats.information.pair_counting import counted_information
-from pgm_engine.stats.parameters import Estimator
 
-DEFAULT_BINS = 16
 _TAIL_SHAPE = 3.0
 """Of the Lomax distribution in an outer bin. Heavy, so that one cell does not decide alone."""
 _LEAST_BLAME = -np.log(2)
@@ -45,7 +41,8 @@ class _Cells:
     """How one variable's cells are scored.
 
     `logs` has a row for each state of the parent, and then one for its being unknown. `spreads`
-    holds each bin's width, or for an outer bin the mean distance from its edge.
+    holds each bin's width, or for an outer bin the mean distance from its edge. `unseen` is the
+    log probability of a new label.
     """
 
     variable: Variable
@@ -54,6 +51,10 @@ class _Cells:
     spreads: np.ndarray
     gap_share: float
     unseen: float
+
+    def parent_rows(self, codes: np.ndarray) -> Any:
+        """The row of `logs` for each row of data, or for all."""
+        return -1 if self.parent is None else codes[self.parent].clip(-1)
 
     def within_states(self, codes: np.ndarray, rows: Columns) -> np.ndarray:
         """The log density of each number within its bin; or what a label's distance costs."""
@@ -71,7 +72,7 @@ class _Cells:
         return np.where(codes >= 0, logs, 0)
 
 
-class AnomalyDetector(Estimator):
+class AnomalyDetector(RowEstimator):
     """Scores rows by their density under a tree-shaped network that is learned from a table.
 
     Args:
@@ -100,44 +101,26 @@ class AnomalyDetector(Estimator):
         share = real_number("contamination", self.contamination, above=0, most=0.5)
         rows = as_rows(X)
         require_cells(rows.frame)
-        said = self.bins if isinstance(self.bins, Mapping) else {}
-        raw = raw_columns(rows, [name for name in rows.names if name not in said], self.missing)
-        table = prepare(
-            rows.frame,
-            raw.features(rows.names),
-            raw.times,
-            as_features=True,
-            default_bins=DEFAULT_BINS if self.bins is said else self.bins,
-            bins=dict.fromkeys(raw.labels, "labels") | dict(said),
-            case=self.case,
-            missing=self.missing,
+        self._forget(rows.names, has_names(X))
+        raw, options = raw_features(rows, rows.names, self.bins, self.missing)
+        options |= {"as_features": True, "case": self.case, "missing": self.missing}
+        table = prepare(rows.frame, raw.features(rows.names), raw.times, **options)
+        self.left_out_ = raw.left_out | dict(table.left_out)
+        numbers = range(len(table.names))
+        learned = {
+            "rows": rows.count,
+            "gaps": table.gap_counts,
+            "shares": [smoothed_table(table, (), number) for number in numbers],
+            "spreads": [_spreads(variable, rows) for variable in table.variables],
+        }
+        self._restore(
+            _forest(table), {"learned": learned, "usual": [0] * len(numbers), "offset": 0}
         )
-        self.left_out_, self._encoder = (
-            raw.left_out | dict(table.left_out),
-            Encoder(table.variables),
-        )
-        nodes, self._cells = [], []
-        for number, (variable, parent) in enumerate(
-            zip(table.variables, _tree(table), strict=True)
-        ):
-            above = () if parent is None else (parent,)
-            shares = smoothed_table(table, above, number).reshape(-1, table.sizes[number])
-            nodes.append(
-                Node.from_table(variable, tuple(table.variables[at] for at in above), shares)
-            )
-            logs = np.log(np.vstack([shares, smoothed_table(table, (), number)]))
-            gap_share = (table.gap_counts[number] + 0.5) / (rows.count + 1)
-            unseen = min(logs.min(), -np.log(rows.count + 1)) - np.log(2)
-            spreads = _spreads(variable, rows)
-            self._cells.append(_Cells(variable, parent, logs, spreads, gap_share, unseen))
-        self.network_ = BayesianNetwork.from_model(Model(nodes))
-        self._names, self._is_named, self._usual = rows.names, has_names(X), np.zeros(len(nodes))
         terms = self._terms(rows, table.codes)
         self._usual = np.average(terms, axis=1, weights=(table.codes >= 0) + 1e-300)
         scores = terms.sum(axis=0) + self._usual @ (table.codes == MISSING)
         self.offset_ = float(np.quantile(scores, share))
-        self.n_features_in_ = len(rows.names)
-        return self
+        return self._fitted()
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's log density: lower is more unusual.
@@ -161,8 +144,7 @@ class AnomalyDetector(Estimator):
         """Each row's `top` strangest cells, given its other cells.
 
         `factor` says how many times less probable a cell is than is usual in its column, and
-        is at least 2. Both
-        cells of a pair that does not go together are to blame.
+        is at least 2. Both cells of a pair that does not go together are to blame.
         """
         rows, codes = self._read(X)
         terms = self._terms(rows, codes) - self._usual[:, None]
@@ -183,22 +165,41 @@ class AnomalyDetector(Estimator):
             )
         return pd.DataFrame(columns, rows.index)
 
+    def to_network(self) -> BayesianNetwork:
+        self._check_fitted()
+        return self.network_
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "outlier_detector"
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _saved_form(self) -> tuple[Model, dict[str, Any]]:
+        state = {"offset": self.offset_, "usual": self._usual, "learned": self._learned}
+        return self.network_.model, state
+
+    def _restore(self, model: Model, state: dict[str, Any]) -> None:
+        self.network_, self.variables_ = BayesianNetwork.from_model(model), model.variables
+        self.offset_, self._usual = (
+            float(state["offset"]),
+            np.reshape(state["usual"], len(model.nodes)),
+        )
+        self._learned = learned = state["learned"]
+        self._cells, count = [], learned["rows"] + 1
+        columns = (learned[key] for key in ("shares", "spreads", "gaps"))
+        for node, above, shares, spreads, gaps in zip(
+            model.nodes, model.parents, *columns, strict=True
+        ):
+            (parent,) = above or [None]
+            logs = np.log(np.vstack([node.table, shares]))
+            gap_share, unseen = (gaps + 0.5) / count, min(logs.min(), -np.log(count)) - np.log(2)
+            self._cells.append(_Cells(node.variable, parent, logs, spreads, gap_share, unseen))
 
     def _read(self, X: Any) -> tuple[Columns, np.ndarray]:
         """The rows and their codes, with `UNKNOWN` for an unseen label."""
-        self._check_fitted()
-        X = X.to_numpy() if isinstance(X, pd.DataFrame) and not self._is_named else X
-        rows = as_rows(X, self._names, type(self).__name__)
-        require_columns(rows, sorted(self._encoder.columns))
-        (codes, _), strays = self._encoder.read(rows)
+        rows = self._rows(X)
+        (codes, _), strays = read_features(rows, self._encoder)
         for number, found in strays.items():
-            if (variable := self._cells[number].variable).bins is not None or variable.source:
-                raise stray_error(rows, variable, found)
             codes[number, found] = UNKNOWN
         return rows, codes
 
@@ -207,8 +208,7 @@ class AnomalyDetector(Estimator):
 
         def term(number: int) -> np.ndarray:
             cells, own = self._cells[number], codes[number]
-            above = -1 if cells.parent is None else codes[cells.parent].clip(-1)
-            logs = cells.logs[above, own.clip(0)] + np.log1p(-cells.gap_share)
+            logs = cells.logs[cells.parent_rows(codes), own.clip(0)] + np.log1p(-cells.gap_share)
             logs[own == UNKNOWN] = cells.unseen
             logs[own == MISSING] = self._usual[number] + np.log(cells.gap_share)
             return logs + cells.within_states(own, rows)
@@ -218,28 +218,26 @@ class AnomalyDetector(Estimator):
     def _from_children(self, number: int, children: list[int], codes: np.ndarray) -> np.ndarray:
         """How much the children raise the log probability of a variable's state, past the usual."""
         cells = self._cells[number]
-        above = (
-            np.full(codes.shape[1], -1) if cells.parent is None else codes[cells.parent].clip(-1)
-        )
         fits = sum(
             self._cells[at].logs[:-1].T[codes[at].clip(0)] * (codes[at, :, None] >= 0)
             for at in children
         )
         gains = np.take_along_axis(fits, codes[number, :, None], 1)[:, 0]
-        return np.minimum(gains - logsumexp(cells.logs[above] + fits, axis=1), 0)
+        return np.minimum(gains - logsumexp(cells.logs[cells.parent_rows(codes)] + fits, axis=1), 0)
 
 
-def _tree(table: Table) -> list[int | None]:
-    """Each variable's parent in Chow and Liu's forest, with the links that BIC accepts."""
+def _forest(table: Table) -> Model:
+    """Chow and Liu's, with the links that BIC accepts."""
     sample = table.sample(_MOST_ROWS, 0) if table.row_count > _MOST_ROWS else table
-    freedom, size = np.array(table.sizes) - 1, sample.row_count
-    shared = np.nan_to_num(counted_information(sample), posinf=0)
-    gains = np.triu(size * shared - np.outer(freedom, freedom) * np.log(size) / 2, 1)
-    forest = nx.maximum_spanning_tree(nx.from_numpy_array(gains.clip(0).round(6)))
-    parents: dict[int, int] = {}
-    for members in nx.connected_components(forest):
-        parents.update(nx.bfs_predecessors(forest, min(members)))
-    return list(map(parents.get, range(len(freedom))))
+    graph, parents = nx.Graph(spanning_forest(link_gains(sample))), {}
+    for members in nx.connected_components(graph):
+        parents.update(nx.bfs_predecessors(graph, min(members)))
+    nodes = []
+    for number, variable in enumerate(table.variables):
+        above = [parents[number]] if number in parents else []
+        shares = smoothed_table(table, above, number)
+        nodes.append(Node.from_table(variable, tuple(table.variables[at] for at in above), shares))
+    return Model(nodes)
 
 
 def _numbers(rows: Columns, variable: Variable) -> np.ndarray:

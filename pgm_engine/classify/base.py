@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pgm_engine.classify.classes import class_shares, log_shares
-from pgm_engine.classify.features import read_features, warn_unseen
+from pgm_engine.classify.estimator import RowEstimator
+from pgm_engine.classify.features import (
+    UnseenCategoryWarning,
+    read_features,
+    unseen_labels,
+)
 from pgm_engine.classify.inputs import (
-    BLOCK_ROWS,
     Training,
-    as_rows,
     has_names,
     label_column,
-    row_blocks,
     training_data,
 )
 from pgm_engine.data.columns import Columns
-from pgm_engine.data.encoding import Cells, Encoder, column_codes
+from pgm_engine.data.encoding import Cells, column_codes
 from pgm_engine.data.parts import is_dask, map_partitions
-from pgm_engine.errors import DataError, ImpossibleEvidenceError
-from pgm_engine.jit import kernel, map_threads
+from pgm_engine.errors import DataError, ImpossibleEvidenceError, listing, warn
+from pgm_engine.jit import kernel
 from pgm_engine.model.definitions import Pending
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
-from pgm_engine.stats.parameters import Estimator, check_weights
+from pgm_engine.stats.blocks import map_blocks
+from pgm_engine.stats.conventions import check_weights
 
 
-class Classifier(Estimator, ABC):
+class Classifier(RowEstimator):
     """A subclass stores its arguments, those below among them, and supplies four methods.
 
     `_learn` starts from `features.feature_table`, whose last variable is the class. It keeps the
@@ -39,21 +42,9 @@ class Classifier(Estimator, ABC):
     """
 
     base_rate: Any
-    case: str | None
-    missing: Any
     classes_: np.ndarray
     class_count_: np.ndarray
-    left_out_: dict[str, str]
     target_: Variable
-
-    @property
-    def variables_(self) -> tuple[Variable, ...]:
-        """The features, which say how each cell is read."""
-        return tuple(self._encoder.variables)
-
-    @variables_.setter
-    def variables_(self, variables: tuple[Variable, ...]) -> None:
-        self._encoder = Encoder(variables)
 
     @abstractmethod
     def _learn(self, training: Training) -> None:
@@ -62,12 +53,6 @@ class Classifier(Estimator, ABC):
     @abstractmethod
     def _log_scores(self, rows: Columns, cells: Cells) -> np.ndarray:
         """A new array of ln P(class | row) plus any constant a row, shaped (rows, classes)."""
-
-    @abstractmethod
-    def _saved_form(self) -> tuple[Model, dict[str, Any]]: ...
-
-    @abstractmethod
-    def _restore(self, model: Model, state: dict[str, Any]) -> None: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from raw rows. `y` is one label a row, or the name of the column that holds them.
@@ -105,36 +90,25 @@ class Classifier(Estimator, ABC):
 
     def unseen_categories(self, X: Any) -> pd.DataFrame:
         """The cells that a prediction treats as missing: their column, value and number of rows."""
-        _, unseen = read_features(self._rows(X), self._encoder)
+        rows = self._rows(X)
+        unseen = unseen_labels(rows, self._encoder, read_features(rows, self._encoder)[1])
         found = [(name, label, int(own[label])) for name, own in unseen.items() for label in own]
         return pd.DataFrame(found, columns=["column", "value", "rows"])
 
     def saved_form(self) -> tuple[Model, dict[str, Any]]:
-        """For `save`: the variables with the class last, and all else that was learned."""
-        self._check_fitted()
-        model, own = self._saved_form()
-        return model, {
-            "classes": self.classes_.tolist(),
-            "class_counts": self.class_count_.tolist(),
-            "columns": self._names,
-            "columns_are_named": self._is_named,
-            "left_out": self.left_out_,
-            **own,
-        }
+        """The class is the last variable."""
+        model, state = super().saved_form()
+        classes = {"classes": self.classes_.tolist(), "class_counts": self.class_count_.tolist()}
+        return model, classes | state
 
     def restore(self, model: Model, state: dict[str, Any]) -> Self:
-        """For `load`: take up what `saved_form` gave."""
-        self.variables_, self.target_ = model.variables[:-1], model.variables[-1]
-        labels = state["classes"]
+        labels, self.target_ = state["classes"], model.variables[-1]
         self.classes_ = np.array(labels, object if isinstance(labels[0], str) else None)
         if list(map(self.target_.code, labels)) != list(range(len(self.target_.states))):
             raise DataError(f"the classes are not the states of {self.target_.name!r}")
         self.class_count_ = np.array(state["class_counts"], float).reshape(len(labels))
-        self._names, self._is_named = tuple(state["columns"]), state["columns_are_named"]
-        self.left_out_ = state["left_out"]
         self._correct_base_rate()
-        self._restore(model, state)
-        return self._fitted()
+        return super().restore(model, state)
 
     def _saved_variables(self) -> Model:
         return Model(Node(variable, (), Pending()) for variable in (*self.variables_, self.target_))
@@ -144,7 +118,7 @@ class Classifier(Estimator, ABC):
 
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        tags.target_tags.required = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
         return tags
 
     def get_metadata_routing(self) -> Any:
@@ -160,25 +134,15 @@ class Classifier(Estimator, ABC):
         return training_data(X, y, sample_weight, name, case=self.case, missing=self.missing)
 
     def _fit(self, training: Training, is_named: bool) -> Self:
-        # A fit that fails must not leave a mixture of two models that looks fitted.
-        for name in ("n_features_in_", "feature_names_in_"):
-            if hasattr(self, name):
-                delattr(self, name)
+        self._forget(training.names, is_named)
         self.classes_, self.class_count_ = training.classes, training.class_counts
-        self.target_, self._names, self._is_named = training.target, training.names, is_named
-        self.variables_, self.left_out_ = (), {}
+        self.target_ = training.target
         self._correct_base_rate()
         self._learn(training)
         if len(self.left_out_) == len(self._names) and not self.variables_:
             reasons = "".join(f" {name!r}: {why}." for name, why in self.left_out_.items())
             raise DataError(f"No column can be a feature.{reasons}")
         return self._fitted()
-
-    def _fitted(self) -> Self:
-        if self._is_named:
-            self.feature_names_in_ = np.array(self._names, object)
-        self.n_features_in_ = len(self._names)
-        return self
 
     def _wanted_shares(self) -> np.ndarray:
         """The classes' shares among the rows to be predicted."""
@@ -193,16 +157,14 @@ class Classifier(Estimator, ABC):
         ratios = np.divide(self.class_prior_, sampled, np.zeros(len(sampled)), where=sampled > 0)
         self._log_correction = log_shares(ratios)
 
-    def _rows(self, X: Any) -> Columns:
-        self._check_fitted()
-        if isinstance(X, pd.DataFrame) and not self._is_named:
-            X = X.to_numpy()
-        return as_rows(X, self._names, type(self).__name__)
-
     def _cells(self, rows: Columns) -> Cells:
         """The cells of `variables_`, with a warning for unseen categories, which become gaps."""
-        cells, unseen = read_features(rows, self._encoder)
-        warn_unseen(unseen)
+        cells, strays = read_features(rows, self._encoder)
+        if strays:
+            unseen = unseen_labels(rows, self._encoder, strays)
+            shown = "; ".join(f"{listing(own, 5)} in {name!r}" for name, own in unseen.items())
+            message = f"Categories not seen in training are treated as missing: {shown}."
+            warn(message, UnseenCategoryWarning)
         return cells
 
     def _labelled_posteriors(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -212,22 +174,15 @@ class Classifier(Estimator, ABC):
     def _posteriors(self, X: Any, as_logs: bool) -> np.ndarray:
         rows = self._rows(X)
         scores = np.ascontiguousarray(self._log_scores(rows, self._cells(rows)), float)
-        if (row := _normalise_all(scores, self._log_correction, as_logs)) >= 0:
-            raise ImpossibleEvidenceError(
-                f"The row at position {row} has probability zero in every class."
-            )
+
+        def normalise(block: slice) -> None:
+            if (row := _normalise(scores[block], self._log_correction, as_logs)) >= 0:
+                raise ImpossibleEvidenceError(
+                    f"The row at position {block.start + row} has probability zero in every class."
+                )
+
+        map_blocks(normalise, rows.count)
         return scores
-
-
-def _normalise_all(scores: np.ndarray, correction: np.ndarray, as_logs: bool) -> int:
-    """`_normalise`, on all cores if there are many rows."""
-    if len(scores) <= BLOCK_ROWS:
-        return _normalise(scores, correction, as_logs)
-    blocks = row_blocks(len(scores))
-    found = map_threads(lambda block: _normalise(scores[block], correction, as_logs), blocks)
-    return min(
-        (b.start + row for b, row in zip(blocks, found, strict=True) if row >= 0), default=-1
-    )
 
 
 @kernel

@@ -22,7 +22,7 @@ from pgm_engine.model.display import Part, Result, plain
 from pgm_engine.model.holder import Network, wrong_kind
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
-from pgm_engine.stats.parameters import check_weights
+from pgm_engine.stats.conventions import check_weights
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -76,12 +76,14 @@ class Evaluation(Result):
         """All but the curve, which is as long as the data."""
         return plain({name: value for name, value in vars(self).items() if name != "curve"})
 
-    def plot(self, path: FilePath | None = None, *, ax: Sequence[Axes] | None = None) -> Figure:
+    def draw(self, path: FilePath | None = None, *, ax: Sequence[Axes] | None = None) -> Figure:
         """Draw the ROC, precision-recall and calibration curves, on three axes if given."""
         from pgm_engine.plot.evaluation import draw_curves
 
         groups = self.calibration_by_risk if self.base_rate < _RARE else self.calibration
         return draw_curves(self.positive, vars(self), self.curve, groups, path, ax)
+
+    plot = draw
 
     def _parts(self) -> list[Part]:
         ends = {name: f"{low:.3g} to {high:.3g}" for name, low, high in self.intervals.itertuples()}

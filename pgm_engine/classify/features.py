@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,22 +9,38 @@ from typing import Any
 import numpy as np
 
 from pgm_engine.classify.inputs import Training
+from pgm_engine.classify.raw_columns import RawColumns, raw_columns
 from pgm_engine.data.columns import Columns, stray_error
 from pgm_engine.data.derived import gap_variable
 from pgm_engine.data.encoding import Cells, Encoder
 from pgm_engine.data.preparation import column_markers, prepare_any
 from pgm_engine.data.table import AnyTable
 from pgm_engine.data.tallies import tally
-from pgm_engine.errors import DataError, listing, suggestion
+from pgm_engine.errors import DataError
 from pgm_engine.model.variable import Variable
-from pgm_engine.stats.information.pointwise import information_terms
+from pgm_engine.stats.information.pointwise import table_information
 
-Unseen = dict[str, dict[str, float]]
-"""By column, how many rows hold each unseen category."""
+DEFAULT_BINS = 16
+
+Strays = dict[int, np.ndarray]
+"""By a variable's number, the rows that hold a category which it lacks."""
 
 
 class UnseenCategoryWarning(UserWarning):
     """A classifier met a category that was not in its training data, and treated it as missing."""
+
+
+def raw_features(
+    rows: Columns, names: Iterable[str], bins: Any, missing: Any
+) -> tuple[RawColumns, dict[str, Any]]:
+    """What the columns that `bins` does not name look like, and the options that bin them all."""
+    by_column, default = {}, DEFAULT_BINS
+    if isinstance(bins, Mapping):
+        by_column = dict(bins)
+    elif bins is not None:
+        default = bins
+    raw = raw_columns(rows, [name for name in names if name not in by_column], missing)
+    return raw, {"bins": dict.fromkeys(raw.labels, "labels") | by_column, "default_bins": default}
 
 
 def feature_table(
@@ -67,31 +82,28 @@ def _telling(training: Training, table: AnyTable, gaps: list[Variable]) -> list[
 def tells(counts: np.ndarray) -> bool:
     """Whether a table of states by classes shows a dependence, by BIC with a margin."""
     freedom = (len(counts) - 1) * (counts.shape[1] - 1)
-    return information_terms(counts).sum() > 2 + freedom * np.log(counts.sum()) / 2
+    return table_information(counts) > 2 + freedom * np.log(counts.sum()) / 2
 
 
 def require_columns(rows: Columns, names: Iterable[str]) -> None:
-    if absent := [name for name in names if name not in rows]:
-        raise DataError(
-            f"The data has no column {listing(absent)}.{suggestion(absent[0], rows.names)} "
-            "To leave a feature unobserved, fill its column with None."
-        )
+    for name in names:
+        if name not in rows:
+            advice = "To leave a feature unobserved, fill its column with None."
+            raise DataError(f"{rows.absence(name)} {advice}")
 
 
-def read_features(rows: Columns, encoder: Encoder) -> tuple[Cells, Unseen]:
+def read_features(rows: Columns, encoder: Encoder) -> tuple[Cells, Strays]:
     """Unseen categories become gaps. Text where a number belongs is an error."""
     require_columns(rows, sorted(encoder.columns.difference(rows.names)))
-    (cells, strays), unseen = encoder.read(rows), {}
+    cells, strays = encoder.read(rows)
     for number, found in strays.items():
         variable = encoder.variables[number]
         if variable.is_continuous or variable.bins is not None or variable.source:
             raise stray_error(rows, variable, found)
-        unseen[variable.name] = tally(rows[variable.name][found], ()).label_counts()
-    return cells, unseen
+    return cells, strays
 
 
-def warn_unseen(unseen: Unseen) -> None:
-    if unseen:
-        shown = (f"{listing(counts, 5)} in {name!r}" for name, counts in unseen.items())
-        message = f"Categories not seen in training are treated as missing: {'; '.join(shown)}."
-        warnings.warn(message, UnseenCategoryWarning, stacklevel=5)
+def unseen_labels(rows: Columns, encoder: Encoder, strays: Strays) -> dict[str, dict[str, float]]:
+    """By column, how many rows hold each unseen category."""
+    by_name = {encoder.variables[number].name: found for number, found in strays.items()}
+    return {name: tally(rows[name][found], ()).label_counts() for name, found in by_name.items()}

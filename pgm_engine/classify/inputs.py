@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,13 +14,11 @@ from pgm_engine.data.columns import Columns, column_name
 from pgm_engine.data.parts import Frames, as_frames, is_dask, is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import Table
-from pgm_engine.errors import DataError, listing, unknown_name
-from pgm_engine.jit import map_threads
+from pgm_engine.errors import DataError, listing, unknown_name, warn
 from pgm_engine.model.labels import is_missing
 from pgm_engine.model.variable import Variable
-from pgm_engine.stats.parameters import check_weights
-
-BLOCK_ROWS = 8192
+from pgm_engine.stats.blocks import map_blocks
+from pgm_engine.stats.conventions import check_weights
 
 
 class Training(NamedTuple):
@@ -138,7 +135,7 @@ def label_column(y: Any, count: int) -> Any:
         y = np.asarray(y, object if has_gaps else None)
     if y.shape == (count, 1):
         kind = getattr(sys.modules.get("sklearn.exceptions"), "DataConversionWarning", UserWarning)
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", kind, 5)
+        warn("A column-vector y was passed when a 1d array was expected.", kind)
         y = y[:, 0]
     if y.shape != (count,):
         raise DataError(f"There are {count:,} rows, but the labels have the shape {y.shape}.")
@@ -151,11 +148,6 @@ def require_cells(frame: pd.DataFrame) -> None:
             f"The data has {frame.shape[0]} row(s) and {frame.shape[1]} feature(s) "
             f"(shape={frame.shape}) while a minimum of 1 is required."
         )
-
-
-def row_blocks(count: int) -> list[slice]:
-    """Runs of rows that fit in a processor's cache."""
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS)]
 
 
 def _in_memory(rows: Columns, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, str, Any, Any]:
@@ -210,5 +202,5 @@ def _by_column(matrix: np.ndarray) -> np.ndarray:
     if matrix.flags.f_contiguous:
         return matrix
     copy = np.empty(matrix.shape, matrix.dtype, order="F")
-    list(map_threads(lambda block: np.copyto(copy[block], matrix[block]), row_blocks(len(matrix))))
+    map_blocks(lambda block: np.copyto(copy[block], matrix[block]), len(matrix))
     return copy

@@ -75,3 +75,24 @@ def test_the_cells_to_blame(detector):
 def test_scikit_learns_own_checks():
     results = check_estimator(pgm.AnomalyDetector(), on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_a_detector_is_saved_whole(detector, tmp_path):
+    pgm.save(detector, tmp_path / "detector.yaml")
+    loaded = pgm.load(tmp_path / "detector.yaml")
+    odd = [{}, {"amount": 900}, {"kind": "yacht"}, {"items": None}, {"items": 40}, {"fee": 2}]
+    rows = pd.DataFrame([USUAL | cells for cells in odd])
+    assert np.array_equal(loaded.decision_function(rows), detector.decision_function(rows))
+    pd.testing.assert_frame_equal(loaded.reasons(rows), detector.reasons(rows))
+    assert loaded.left_out_ == detector.left_out_
+    assert loaded.to_network().graph.has_edge("kind", "amount")
+    with pytest.raises(pgm.FileFormatError, match="the key 'detector' is damaged"):
+        pgm.loads(pgm.dumps(detector).replace("gaps: [0, ", "gaps: ["))
+
+
+def test_a_failed_fit_leaves_no_model():
+    detector = pgm.AnomalyDetector().fit(ROWS)
+    with pytest.raises(pgm.DataError, match="bins"):
+        detector.set_params(bins=0).fit(ROWS)
+    with pytest.raises(pgm.DataError, match="not fitted"):
+        detector.predict(ROWS)

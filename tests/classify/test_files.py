@@ -88,3 +88,14 @@ def test_gaussian_naive_bayes_is_a_network():
     np.testing.assert_allclose(by_network, model.predict_proba(rows), atol=1e-12)
     with pytest.raises(pgm.DataError, match="kernel densities of 'amount'"):
         pgm.NaiveBayes({"amount": "kde"}).fit(rows, "fraud").to_network()
+
+
+def test_a_subclass_is_saved_as_the_class_that_it_extends():
+    class Smooth(pgm.NaiveBayes):
+        def __init__(self, strength=5):
+            super().__init__("categorical", alpha=strength)
+
+    model = Smooth().fit(ROWS[["channel", "fraud"]], "fraud")
+    loaded = pgm.loads(pgm.dumps(model))
+    assert (type(loaded), loaded.alpha) == (pgm.NaiveBayes, 5)
+    assert np.array_equal(loaded.predict_proba(ROWS), model.predict_proba(ROWS))

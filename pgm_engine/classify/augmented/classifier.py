@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgm_engine.classify.augmented.advice import Advice, advised
+from pgm_engine.classify.augmented.advice import Advice, Arc, advised
 from pgm_engine.classify.augmented.conversion import Arrays, equivalent_tables
 from pgm_engine.classify.augmented.decomposition import (
     MAX_FAMILY_CELLS,
@@ -23,10 +24,10 @@ from pgm_engine.classify.augmented.decomposition import (
 from pgm_engine.classify.augmented.keys import Key
 from pgm_engine.classify.augmented.selection import fit_effects, strongest_features
 from pgm_engine.classify.augmented.smoothing import smoothed_table
-from pgm_engine.classify.augmented.tables import DEFAULT_BINS, first_table, later_table
+from pgm_engine.classify.augmented.tables import first_table, later_table
 from pgm_engine.classify.base import Classifier
 from pgm_engine.classify.classes import log_shares, positive_class
-from pgm_engine.classify.features import require_columns
+from pgm_engine.classify.features import DEFAULT_BINS, require_columns
 from pgm_engine.classify.inputs import Training, among
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells
@@ -34,6 +35,7 @@ from pgm_engine.data.table import Table
 from pgm_engine.errors import ConstraintError, LimitError, check_choice
 from pgm_engine.inference.engine import engine_of
 from pgm_engine.inference.rows import posteriors
+from pgm_engine.model.arguments import as_list
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -138,8 +140,7 @@ class NetworkClassifier(Classifier):
                 f"There are {len(self._names):,} features, and the limit is {MAX_FEATURES:,}. "
                 "NaiveBayes has none."
             )
-        keys = [self.keys] if isinstance(self.keys, str) else list(self.keys or ())
-        table, found = first_table(training, self.bins, self.binning, keys)
+        table, found = first_table(training, self.bins, self.binning, as_list(self.keys))
         table, advice = self._advised(table)
         self.left_out_ = dict(table.left_out)
         if len(table.variables) > 1:
@@ -214,22 +215,18 @@ def _searched_parents(table: Table, advice: Advice) -> Parents:
     """The best arcs by BIC, given those from the class."""
     from pgm_engine.learning.discovery.api import search
 
-    # Under plain names, which nothing can mistake for numbers, gaps or identifiers.
-    names = [str(number) for number in range(len(table.sizes))]
-    columns = {
-        name: pd.Categorical.from_codes(codes, pd.Index([f"s{code}" for code in range(size)]))
-        for name, codes, size in zip(names, table.codes, table.sizes, strict=True)
-    }
-    *features, target = names
+    *features, target = names = table.names
+
+    def named(arcs: Iterable[Arc]) -> list[tuple[str, str]]:
+        return [(names[parent], names[child]) for parent, child in sorted(arcs)]
+
     found = search(
-        pd.DataFrame(columns),
-        columns=names,
-        weights=table.weights,
-        required=[*((target, feature) for feature in features), *advice.required],
-        forbidden=list(advice.forbidden),
+        table,
+        required=[*((target, feature) for feature in features), *named(advice.required)],
+        forbidden=named(advice.forbidden),
         max_parents=_MAX_SEARCHED_PARENTS + len(advice.required),
     )
-    graph = nx.relabel_nodes(found.graph.subgraph(features), int)
+    graph = nx.relabel_nodes(found.graph.subgraph(features), names.index)
     order = list(nx.lexicographical_topological_sort(graph))
     return {child: tuple(sorted(graph.pred[child], key=order.index)) for child in order}
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from pgm_engine.classify.augmented.advice import Advice
-from pgm_engine.data.table import Table
-from pgm_engine.stats.information.pointwise import information_terms
+from pgm_engine.data.table import Block, Table
+from pgm_engine.stats.information.pair_counting import counted_information
 
 MAX_FAMILY_CELLS = 20_000
 
@@ -35,10 +37,9 @@ def orient(pairs: Iterable[Pair], features: Iterable[int], advice: Advice) -> Pa
         is_banned = any((other, node) in advice.forbidden for other in graph[node])
         return is_parent, is_banned, len(graph[node])
 
+    key = cost if advice.required or advice.forbidden else graph.degree
     while graph:
-        feature = min(
-            graph, key=cost if advice.required or advice.forbidden else lambda n: len(graph[n])
-        )
+        feature = min(graph, key=key)
         children_first[feature] = neighbours = list(graph[feature])
         graph.add_edges_from(combinations(neighbours, 2))
         graph.remove_node(feature)
@@ -59,12 +60,13 @@ def is_feasible(sizes: Sequence[int], pairs: Sequence[Pair], advice: Advice) -> 
 
 def chow_liu_tree(table: Table, advice: Advice) -> list[Pair]:
     """The spanning tree of greatest mutual information given the class (Friedman et al. 1997)."""
-    target = len(table.sizes) - 1
-    weights: dict[Pair, float] = {}
-    for pair in (pair for pair in combinations(range(target), 2) if advice.allows(*pair)):
-        counts = table.counts([(target, *pair)])[0]
-        weights[pair] = _dependence(counts.reshape(table.sizes[target], -1, counts.shape[1]))
-    return _spanning_forest(table, weights, sorted(advice.required), advice)
+    features, labels = table.select(table.names[:-1]), table.codes[-1]
+    rows = Block(features.codes, table.weights)
+    classes = (features.holding(rows.rows(labels == label)) for label in np.unique(labels))
+    shared: Any = sum(map(_shared_information, classes))
+    pairs = combinations(range(len(features.sizes)), 2)
+    weights: dict[Pair, float] = {pair: shared[pair] for pair in pairs if advice.allows(*pair)}
+    return _advised_forest(table, weights, sorted(advice.required), advice)
 
 
 def connect(
@@ -74,35 +76,49 @@ def connect(
 
     These let related columns stand in for a gap.
     """
-    penalty = math.log(max(table.total_weight, 2)) / 2
+    gains = link_gains(table.select(table.names[number] for number in features))
     weights: dict[Pair, float] = {}
-    for pair in combinations(features, 2):
-        first, second = (table.sizes[member] for member in pair)
-        if first * second <= MAX_FAMILY_CELLS and advice.allows(*pair):
-            gain = _dependence(table.counts([pair])[0][None])
-            if (gain := gain - penalty * (first - 1) * (second - 1)) > 1e-6:
-                weights[pair] = gain
-    return _spanning_forest(table, weights, pairs, advice)
+    for (row, column), gain in gains.items():
+        first, second = features[row], features[column]
+        is_small = table.sizes[first] * table.sizes[second] <= MAX_FAMILY_CELLS
+        if is_small and advice.allows(first, second):
+            weights[first, second] = gain
+    return _advised_forest(table, weights, pairs, advice)
 
 
-def _dependence(counts: np.ndarray) -> float:
-    """The rows' weight times the mutual information of the last two axes given the first."""
-    # Rounded, so that noise in the last bits does not choose between equal pairs.
-    return round(float(information_terms(counts).sum()), 6)
+def link_gains(table: Table) -> dict[Pair, float]:
+    """The pairs of variables whose link raises the BIC, and by how much."""
+    freedom, penalty = np.array(table.sizes) - 1, math.log(max(table.total_weight, 2)) / 2
+    gains = np.triu(_shared_information(table) - penalty * np.outer(freedom, freedom), 1)
+    return {(row, column): gains[row, column] for row, column in np.argwhere(gains > 0).tolist()}
 
 
-def _spanning_forest(
-    table: Table, weights: dict[Pair, float], start: Sequence[Pair], advice: Advice
+def spanning_forest(
+    weights: dict[Pair, float],
+    start: Sequence[Pair] = (),
+    accepts: Callable[[list[Pair]], bool] | None = None,
 ) -> list[Pair]:
     """Kruskal's algorithm, from pairs that are already joined."""
     groups, chosen = nx.utils.UnionFind(), list(start)
     for pair in start:
         groups.union(*pair)
     for pair in sorted(weights, key=weights.__getitem__, reverse=True):
-        if groups[pair[0]] == groups[pair[1]]:
-            continue
-        # Required directions may call for further arcs, which a forest otherwise never does.
-        if not advice.required or is_feasible(table.sizes, [*chosen, pair], advice):
+        if groups[pair[0]] != groups[pair[1]] and (accepts is None or accepts([*chosen, pair])):
             groups.union(*pair)
             chosen.append(pair)
     return chosen
+
+
+def _advised_forest(
+    table: Table, weights: dict[Pair, float], start: Sequence[Pair], advice: Advice
+) -> list[Pair]:
+    # Required directions may call for further arcs, which a forest otherwise never does.
+    accepts = partial(is_feasible, table.sizes, advice=advice) if advice.required else None
+    return spanning_forest(weights, start, accepts)
+
+
+def _shared_information(table: Table) -> np.ndarray:
+    """Each pair's mutual information, times the weight of the rows that have both values."""
+    information, weights = counted_information(table)
+    # Rounded, so that noise in the last bits does not choose between equal pairs.
+    return (information * weights).round(6)

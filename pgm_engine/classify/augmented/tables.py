@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm_engine.classify.augmented.keys import Key, KeyRows, pooled_key, repeats
 from pgm_engine.classify.classes import positive_class
-from pgm_engine.classify.features import feature_table
+from pgm_engine.classify.features import feature_table, raw_features
 from pgm_engine.classify.inputs import Training
 from pgm_engine.classify.raw_columns import IS_KEY, MOST_LABELS, raw_columns
 from pgm_engine.data.personal import look_like_names
@@ -27,7 +27,6 @@ from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 
-DEFAULT_BINS = 16
 _MOST_POOLED_CLASSES = 8
 _REPLAYED_ROWS = 60_000
 
@@ -39,21 +38,16 @@ def first_table(
     rows, missing = training.in_memory(), training.options["missing"]
     for name in keys:
         check_choice("column in keys=,", name, training.names)
-    said = {*(bins if isinstance(bins, Mapping) else ()), *keys}
-    raw = raw_columns(rows, [name for name in training.names if name not in said], missing)
+    names = [name for name in training.names if name not in keys]
+    raw, options = raw_features(rows, names, bins, missing)
     raw.left_out |= dict.fromkeys(keys, IS_KEY)
-    table = feature_table(
-        training,
-        raw.features(training.names),
-        raw.times,
-        raw.left_out,
-        bins=dict.fromkeys(raw.labels, "labels") | dict(bins if isinstance(bins, Mapping) else {}),
-        default_bins=DEFAULT_BINS if bins is None or isinstance(bins, Mapping) else bins,
-        binning=binning,
-        target=training.target.name if binning in ("mdl", "supervised") else None,
-    )
+    options["binning"] = binning
+    if binning in ("mdl", "supervised"):
+        options["target"] = training.target.name
+    features = raw.features(training.names)
+    table = cast(Table, feature_table(training, features, raw.times, raw.left_out, **options))
     table.require_counts()
-    table = cast(Table, table)
+    said = bins if isinstance(bins, Mapping) else ()
     many = [v.name for v in table.variables[:-1] if v.name not in said and _is_key(v)]
     left_out = dict(table.left_out) | dict.fromkeys(many, IS_KEY)
     table, found = table.select(name for name in table.names if name not in many), []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -15,18 +14,18 @@ from pgm_engine.classify.bayes.densities import Densities, is_far_from_normal
 from pgm_engine.classify.bayes.gaussians import Gaussians
 from pgm_engine.classify.classes import class_shares, evident_positive, log_shares
 from pgm_engine.classify.features import feature_table, require_columns
-from pgm_engine.classify.inputs import BLOCK_ROWS, Training, among, has_names, row_blocks
+from pgm_engine.classify.inputs import Training, among, has_names
 from pgm_engine.data.columns import Columns, column_name
 from pgm_engine.data.encoding import Cells
 from pgm_engine.data.preparation import prepare
 from pgm_engine.data.table import AnyTable, Table
-from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice, listing
-from pgm_engine.jit import map_threads
+from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice, listing, warn
 from pgm_engine.model.arguments import real_number
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
+from pgm_engine.stats.blocks import map_blocks
 from pgm_engine.stats.density.kernels import SHAPES
 
 Group = Categories | Gaussians | Densities
@@ -154,6 +153,7 @@ class NaiveBayes(Classifier):
         return self._saved_variables(), state
 
     def _restore(self, model: Model, state: dict[str, Any]) -> None:
+        self.variables_ = model.variables[:-1]
         self.kinds_ = {variable.name: state["kinds"][variable.name] for variable in self.variables_}
         self._groups = []
         for group in self._empty_groups():
@@ -181,10 +181,9 @@ class NaiveBayes(Classifier):
         ]
         dense = [name for name, kind in self.kinds_.items() if kind == "kde"]
         if dense and sample.row_count < table.row_count:
-            warnings.warn(
+            warn(
                 f"The kernel densities of {listing(dense)} rest on a "
-                f"random {SAMPLED_ROWS:,} rows of each class. The other features use all rows.",
-                stacklevel=4,
+                f"random {SAMPLED_ROWS:,} rows of each class. The other features use all rows."
             )
 
     def _empty_groups(self) -> list[Any]:
@@ -250,10 +249,7 @@ class NaiveBayes(Classifier):
             for group in self._groups:
                 group.add_scores(cells, block, scores)
 
-        if rows.count <= BLOCK_ROWS:
-            add(slice(0, rows.count))
-        else:
-            list(map_threads(add, row_blocks(rows.count)))
+        map_blocks(add, rows.count)
         return scores
 
     def _explained_class(self, label: Any) -> int:

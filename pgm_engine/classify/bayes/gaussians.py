@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_engine.classify.inputs import row_blocks
 from pgm_engine.data.encoding import Cells
 from pgm_engine.data.table import AnyTable, Block
-from pgm_engine.jit import kernel, map_threads, span, tail
+from pgm_engine.jit import kernel, span, tail
 from pgm_engine.model.definitions import LinearGaussian
 from pgm_engine.model.variable import Variable
+from pgm_engine.stats.blocks import map_blocks
 
 VARIANCE_FLOOR = 1e-9
 """As a share of the same feature's variance over all classes."""
@@ -70,7 +70,7 @@ class Gaussians:
             _measure(numbers, self._rows, order, starts, weights, moments)
             return moments
 
-        return list(map_threads(measure, row_blocks(block.codes.shape[1])))
+        return map_blocks(measure, block.codes.shape[1])
 
     def arrays(self) -> Moments:
         return self.moments

@@ -99,7 +99,7 @@ class MaxEntClassifier(Classifier):
         def term(name: str, states: Any, bins: Any, missing: Any, code: int) -> parts.Term:
             return Variable(name, tuple(states), bins and tuple(bins), missing=missing), code
 
-        self._requested = parts.Requested()
+        self.variables_, self._requested = model.variables[:-1], parts.Requested()
         for name, groups in state["conditions"].items():
             self._requested.conditions[name] = tuple(tuple(starmap(term, g)) for g in groups)
         self._measures = list(starmap(parts.Measure, state["measures"]))

@@ -66,11 +66,13 @@ class Belief:
         tail, distribution = tail_share(level), self.distribution
         return float(distribution.ppf(tail)), float(distribution.isf(tail))
 
-    def plot(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
+    def draw(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
         """Draw prior, likelihood and posterior, and save the figure if there is a path."""
         from pgm_engine.plot.conjugate import draw_update
 
         return draw_update(self._require_proper()._panels(), path, ax)
+
+    plot = draw
 
     def _panels(self) -> list[Panel]:
         raise NotImplementedError

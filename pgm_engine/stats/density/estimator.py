@@ -8,11 +8,11 @@ import numpy as np
 
 from pgm_engine.errors import DataError, LimitError, check_choice, listing
 from pgm_engine.model.arguments import whole_number
+from pgm_engine.stats.conventions import Estimator, check_weights
 from pgm_engine.stats.density.bandwidths import RULES, Column
 from pgm_engine.stats.density.kernels import SHAPES
 from pgm_engine.stats.density.sums import CloudSums, LineSums
 from pgm_engine.stats.density.support import fold, mirrored, parse_bounds
-from pgm_engine.stats.parameters import Estimator, check_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,7 +118,7 @@ class KernelDensity(Estimator):
             draws[:, axis] = fold(draws[:, axis], low, high)
         return draws[:, 0] if self._flat else draws
 
-    def plot(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
+    def draw(self, path: FilePath | None = None, *, ax: Axes | None = None) -> Figure:
         """Draw the density over its data: a curve, or contours for two columns."""
         from pgm_engine.plot.density import draw_estimate
 
@@ -127,6 +127,8 @@ class KernelDensity(Estimator):
         return draw_estimate(
             self.pdf, self._points, deviations, self._limits, self._labels, path, ax
         )
+
+    plot = draw
 
     def _choose_widths(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         dimensions = points.shape[1]

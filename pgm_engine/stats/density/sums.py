@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from pgm_engine.jit import map_threads
+from pgm_engine.stats.blocks import map_blocks
 from pgm_engine.stats.density import compact, normal, product
 from pgm_engine.stats.density.kernels import Shape
 from pgm_engine.stats.density.tree import build_tree
@@ -85,9 +85,5 @@ def _in_blocks(
     work: Callable[[np.ndarray, np.ndarray], None], places: np.ndarray, size: int
 ) -> np.ndarray:
     places, results = np.array(places, order="C"), np.empty(len(places))
-    if len(places) <= size:
-        work(places, results)
-    else:
-        blocks = (slice(start, start + size) for start in range(0, len(places), size))
-        list(map_threads(lambda block: work(places[block], results[block]), blocks))
+    map_blocks(lambda block: work(places[block], results[block]), len(places), size)
     return results

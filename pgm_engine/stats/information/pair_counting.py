@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from pgm_engine.data.bitsets import state_bitsets
@@ -21,10 +19,9 @@ _WORK_FOR_THREADS = 1 << 26
 
 
 def counted_information(table: Table) -> np.ndarray:
-    """The upper triangle of the matrix, in nats.
+    """Two upper triangles: each pair's information in nats, and the weight of its complete rows.
 
-    A pair is marked as infinite, for the caller to deal with, if it has no complete row or too
-    many cells.
+    Both are 0 for a pair with too many cells.
     """
     sizes, count = np.array(table.sizes, np.int64), len(table.sizes)
     if table.weights is None:
@@ -33,7 +30,7 @@ def counted_information(table: Table) -> np.ndarray:
         bits, first_bits = np.zeros((0, 0), np.uint64), np.full(count, -1)
     codes = read_only(table.codes)
     weights = read_only(np.empty(0) if table.weights is None else table.weights)
-    upper, largest = np.zeros((count, count)), int(sizes.max())
+    upper, largest = np.zeros((count, count, 2)), int(sizes.max())
 
     def fill(first: int) -> None:
         scratch = np.empty(min(table.sizes[first] * largest, _MOST_CELLS) + largest)
@@ -41,7 +38,7 @@ def counted_information(table: Table) -> np.ndarray:
 
     is_large = table.row_count * count**2 >= _WORK_FOR_THREADS
     list((map_threads if is_large else map)(fill, range(count)))
-    return upper
+    return upper.transpose(2, 0, 1)
 
 
 @kernel
@@ -58,7 +55,6 @@ def _fill_row(
     for second in range(first, len(sizes)):
         height, width = sizes[first], sizes[second]
         if height * width > _MOST_CELLS:
-            out[second] = math.inf
             continue
         top, left = first_bits[first], first_bits[second]
         if top >= 0 and left >= 0 and height * width <= _CELLS_BY_BITS:
@@ -68,7 +64,7 @@ def _fill_row(
             for cell in range(height * width):
                 scratch[cell] = 0.0
             _tally(codes[first], codes[second], weights, width, scratch)
-        out[second] = _information(scratch, height, width)
+        out[second, 0], out[second, 1] = _information(scratch, height, width)
 
 
 @subroutine
@@ -88,16 +84,14 @@ def _tally(
 
 
 @subroutine
-def _information(counts: np.ndarray, height: int, width: int) -> float:
-    """The columns' totals are kept in the space after the counts."""
+def _information(counts: np.ndarray, height: int, width: int) -> tuple[float, float]:
+    """With the counts' total. The columns' totals are kept in the space after the counts."""
     columns, total = span(counts, height * width, width), 0.0
     for column in range(width):
         columns[column] = 0.0
         for row in range(height):
             columns[column] += counts[row * width + column]
         total += columns[column]
-    if total == 0:
-        return math.inf
     shared = 0.0
     for row in range(height):
         cells, row_total = span(counts, row * width, width), 0.0
@@ -106,4 +100,4 @@ def _information(counts: np.ndarray, height: int, width: int) -> float:
         for column in range(width):
             if cells[column] > 0:
                 shared += cell_information(cells[column], row_total, columns[column], total)
-    return shared / total if shared > 0 else 0.0
+    return (shared / total if shared > 0 else 0.0), total

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from itertools import combinations_with_replacement
 from typing import Any, Unpack
 
@@ -15,8 +14,8 @@ from pgm_engine.data.table import AnyTable, Table, TableOptions
 from pgm_engine.inference.limits import MemoryLimit
 from pgm_engine.model.holder import Network
 from pgm_engine.results.options import spelled_out
-from pgm_engine.stats.information.joint import Joint
 from pgm_engine.stats.information.pair_counting import counted_information
+from pgm_engine.stats.information.pointwise import table_information
 from pgm_engine.stats.information.sources import (
     Context,
     Evidence,
@@ -60,7 +59,8 @@ def mutual_information_matrix(
         upper = np.zeros((len(names), len(names)))
         for row, column in combinations_with_replacement(range(len(names)), 2):
             pair = list(dict.fromkeys([names[row], names[column]]))
-            upper[row, column] = _shared(whole or posterior_joint(source, pair, context), pair)
+            joint = whole or posterior_joint(source, pair, context)
+            upper[row, column] = joint.information(pair[:1], pair[-1:], ())
     matrix = pd.DataFrame((upper + np.triu(upper, 1).T) / unit, list(names), list(names))
     matrix.attrs["left_out"] = left_out
     return matrix
@@ -68,21 +68,15 @@ def mutual_information_matrix(
 
 def _from_table(table: AnyTable) -> np.ndarray:
     """What the compiled loop cannot take is counted in one pass."""
-    shape = (len(table.names),) * 2
-    upper = (
-        counted_information(table)
-        if isinstance(table, Table)
-        else np.triu(np.full(shape, math.inf))
-    )
-    pairs = [sorted(set(pair)) for pair in np.argwhere(upper == math.inf).tolist()]
-    for pair, counts in zip(pairs, table.counts(pairs), strict=True):
-        names = [table.names[number] for number in pair]
+    upper, totals = np.zeros((2, len(table.names), len(table.names)))
+    if isinstance(table, Table):
+        upper, totals = counted_information(table)
+    pairs = np.argwhere(np.triu(totals == 0)).tolist()
+    families = [sorted(set(pair)) for pair in pairs]
+    for (row, column), counts in zip(pairs, table.counts(families), strict=True):
         if not counts.any():
-            raise no_complete_row(names)
-        joint = Joint.from_dense(tuple(table.variables[number] for number in pair), counts.ravel())
-        upper[pair[0], pair[-1]] = _shared(joint, names)
+            raise no_complete_row(dict.fromkeys([table.names[row], table.names[column]]))
+        cells = counts[counts > 0] / counts.sum()
+        nats = -cells @ np.log(cells) if row == column else table_information(counts) / counts.sum()
+        upper[row, column] = max(0.0, nats)
     return upper
-
-
-def _shared(joint: Joint, pair: list[str]) -> float:
-    return joint.information(pair[:1], pair[-1:], ())

@@ -21,9 +21,8 @@ def cell_information(cell: Any, row: Any, column: Any, total: Any) -> Any:
     return cell * gain * (abs(gain) > _ROUNDING)
 
 
-def information_terms(counts: np.ndarray) -> np.ndarray:
-    """Each cell's part in the information between the last two axes, times its table's total."""
-    totals = (counts.sum(axes, keepdims=True) for axes in (-1, -2, (-2, -1)))
-    terms, is_seen = np.zeros(counts.shape), counts > 0
-    terms[is_seen] = cell_information(*(a[is_seen] for a in np.broadcast_arrays(counts, *totals)))
-    return terms
+def table_information(counts: np.ndarray) -> float:
+    """The information between a table's rows and its columns, times its total."""
+    rows, columns = np.nonzero(counts)
+    totals = counts.sum(axis=1)[rows], counts.sum(axis=0)[columns], counts.sum()
+    return float(cell_information(counts[rows, columns], *totals).sum())

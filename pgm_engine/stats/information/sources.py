@@ -130,7 +130,7 @@ def observed_joint(table: AnyTable) -> Joint:
     return Joint.from_rows(table.variables, codes[:, is_complete], weights[is_complete])
 
 
-def no_complete_row(names: Sequence[str]) -> DataError:
+def no_complete_row(names: Iterable[str]) -> DataError:
     return DataError(f"No row that counts has a value for each of {listing(names)}.")
 
 

@@ -1,4 +1,4 @@
-"""scikit-learn's conventions for an estimator's parameters, without scikit-learn."""
+"""scikit-learn's conventions for an estimator and its `sample_weight`, without scikit-learn."""
 
 from __future__ import annotations
 

@@ -1,0 +1,77 @@
+"""What the classifiers share with the anomaly detector: reading raw rows, and being saved."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pgm_engine.classify.inputs import as_rows
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.encoding import Encoder
+from pgm_engine.model.model import Model
+from pgm_engine.model.variable import Variable
+from pgm_engine.stats.conventions import Estimator
+
+
+class RowEstimator(Estimator, ABC):
+    """A fit begins with `_forget`, sets `variables_` and `left_out_`, and ends with `_fitted`."""
+
+    case: str | None
+    missing: Any
+    left_out_: dict[str, str]
+
+    @property
+    def variables_(self) -> tuple[Variable, ...]:
+        """The features, which say how each cell is read."""
+        return tuple(self._encoder.variables)
+
+    @variables_.setter
+    def variables_(self, variables: tuple[Variable, ...]) -> None:
+        self._encoder = Encoder(variables)
+
+    def saved_form(self) -> tuple[Model, dict[str, Any]]:
+        """For `save`: the variables, and all else that was learned."""
+        self._check_fitted()
+        model, own = self._saved_form()
+        columns = {"columns": self._names, "columns_are_named": self._is_named}
+        return model, {**columns, "left_out": self.left_out_, **own}
+
+    def restore(self, model: Model, state: dict[str, Any]) -> Self:
+        """For `load`: take up what `saved_form` gave."""
+        self._forget(tuple(state["columns"]), state["columns_are_named"])
+        self.left_out_ = state["left_out"]
+        self._restore(model, state)
+        return self._fitted()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @abstractmethod
+    def _saved_form(self) -> tuple[Model, dict[str, Any]]: ...
+
+    @abstractmethod
+    def _restore(self, model: Model, state: dict[str, Any]) -> None: ...
+
+    def _forget(self, names: tuple[str, ...], is_named: bool) -> None:
+        """A fit that fails must not leave a mixture of two models that looks fitted."""
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+        self._names, self._is_named = names, is_named
+        self.variables_, self.left_out_ = (), {}
+
+    def _fitted(self) -> Self:
+        if self._is_named:
+            self.feature_names_in_ = np.array(self._names, object)
+        self.n_features_in_ = len(self._names)
+        return self
+
+    def _rows(self, X: Any) -> Columns:
+        self._check_fitted()
+        if isinstance(X, pd.DataFrame) and not self._is_named:
+            X = X.to_numpy()
+        return as_rows(X, self._names, type(self).__name__)
