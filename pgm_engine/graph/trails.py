@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import heapq
 import html
 import threading
-from collections import deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from pgm_engine.errors import DataError
-from pgm_engine.graph.dag import Arc, Dag, GraphLike, Name, Names, as_dag
+from pgm_engine.graph.dag import Arc, GraphLike, Name, Names, as_dag
+from pgm_engine.graph.paths import Finder, Path
 from pgm_engine.graph.separation import disjoint_sets
 from pgm_engine.model.arguments import whole_number
 from pgm_engine.model.display import Result, html_table
 
 DEFAULT_LIMIT = 20
-
-_Path = tuple[int, ...]
-_Step = tuple[int, bool]
-"""A node, and whether the trail entered it through an arrowhead."""
 
 
 @dataclass(frozen=True)
@@ -108,10 +103,10 @@ class Trail(Result):
 class Trails(Result, Sequence[Trail]):
     """At most `limit` trails, shortest first, each found only when it is asked for."""
 
-    def __init__(self, finder: _Finder, limit: int, only_open: bool) -> None:
+    def __init__(self, finder: Finder, limit: int, only_open: bool) -> None:
         self._finder = finder
         self._limit = limit
-        self._pending = map(finder.explain, finder.paths(only_open))
+        self._pending = (_explained(finder, path) for path in finder.paths(only_open))
         self._found: list[Trail] = []
         self._lock = threading.Lock()
         self.x, self.y = finder.dag.names[finder.source], finder.dag.names[finder.target]
@@ -120,7 +115,8 @@ class Trails(Result, Sequence[Trail]):
     @cached_property
     def shortest_open(self) -> Trail | None:
         """Found in linear time, however many blocked trails are shorter."""
-        return next(map(self._finder.explain, self._finder.paths(only_open=True)), None)
+        path = next(self._finder.paths(only_open=True), None)
+        return None if path is None else _explained(self._finder, path)
 
     @property
     def separated(self) -> bool:
@@ -198,7 +194,7 @@ def trails(
     sources, targets, observed = disjoint_sets(dag, x, y, given)
     if len(sources) > 1 or len(targets) > 1:
         raise DataError("Trails join two single variables; d_separated() takes sets.")
-    return Trails(_Finder(dag, sources.pop(), targets.pop(), observed), limit, only_open)
+    return Trails(Finder(dag, sources.pop(), targets.pop(), observed), limit, only_open)
 
 
 def verdict_text(x: Name, y: Name, given: Sequence[Name], separated: bool) -> str:
@@ -206,143 +202,25 @@ def verdict_text(x: Name, y: Name, given: Sequence[Name], separated: bool) -> st
     return f"{x} and {y} are {answer} given {', '.join(map(str, given)) or 'nothing'}."
 
 
-class _Part(NamedTuple):
-    """The paths that follow `path` up to `fork`, and then go to none of `barred`.
-
-    Until the best of them `is_found`, `length` and `path` are a bound that sorts before it.
-    """
-
-    length: int
-    path: _Path
-    fork: int
-    barred: _Path
-    is_found: bool
-
-
-class _Finder:
-    """Yen's enumeration of simple paths, over a search that can be kept to open trails.
-
-    networkx's cannot, and filtering its paths may discard exponentially many blocked ones first.
-    """
-
-    def __init__(self, dag: Dag, source: int, target: int, observed: set[int]) -> None:
-        self.dag = dag
-        self.source = source
-        self.target = target
-        self.observed = observed
-        self.openers = _nearest_observed(dag, observed)
-
-    def paths(self, only_open: bool) -> Iterator[_Path]:
-        """Each path found splits those that remain by the place where they first leave it.
-
-        A part waits under a bound on its best path, and is searched only when that comes up.
-        """
-        queue = [_Part(0, (self.source,), 0, (), False)]
-        while queue:
-            _, path, fork, taken, is_found = heapq.heappop(queue)
-            if is_found:
-                yield path
-                for part in self._parts_beside(path, fork, taken, only_open):
-                    heapq.heappush(queue, part)
-                continue
-            start = path[: fork + 1]
-            if rest := self._rest(self._step(start, fork), set(start), taken, only_open):
-                heapq.heappush(queue, _Part(len(start + rest), start + rest, fork, taken, True))
-
-    def _parts_beside(
-        self, path: _Path, fork: int, taken: _Path, only_open: bool
-    ) -> Iterator[_Part]:
-        used = set(path[:fork])
-        for at in range(fork, len(path) - 1):
-            used.add(path[at])
-            barred = (*taken, path[at + 1]) if at == fork else (path[at + 1],)
-            steps = self._steps_from(self._step(path, at), only_open)
-            ways = [
-                (self._distances[to], to) for to, _ in steps if not (to in used or to in barred)
-            ]
-            if ways:
-                distance, node = min(ways)
-                yield _Part(at + 2 + distance, (*path[: at + 1], node), at, barred, False)
-
-    def _step(self, path: _Path, at: int) -> _Step:
-        return path[at], at > 0 and path[at - 1] in self.dag.parents[path[at]]
-
-    @cached_property
-    def _distances(self) -> dict[int, int]:
-        """To the target, by any trail."""
-        distances, reached = {self.target: 0}, [self.target]
-        for node in reached:
-            for other in (*self.dag.parents[node], *self.dag.children[node]):
-                if other not in distances:
-                    distances[other] = distances[node] + 1
-                    reached.append(other)
-        return distances
-
-    def explain(self, path: _Path) -> Trail:
-        names = self.dag.names
-        arcs = [(a, b) if a in self.dag.parents[b] else (b, a) for a, b in pairwise(path)]
-        connections = (
-            self._connection(node, arrowheads=(before[1] == node) + (after[1] == node))
-            for node, (before, after) in zip(path[1:-1], pairwise(arcs), strict=True)
-        )
-        return Trail(
-            tuple(names[node] for node in path),
-            tuple((names[tail], names[head]) for tail, head in arcs),
-            tuple(connections),
-        )
-
-    def _connection(self, node: int, arrowheads: int) -> Connection:
-        kind = ("divergent", "linear", "convergent")[arrowheads]
-        opener = self.openers.get(node, node) if kind == "convergent" else node
-        opened_by = None if opener == node else self.dag.names[opener]
-        return Connection(self.dag.names[node], kind, node in self.observed, opened_by)
-
-    def _rest(self, start: _Step, used: set[int], barred: Container[int], only_open: bool) -> _Path:
-        """The shortest way on from `start` that avoids `used` and does not begin with `barred`.
-
-        It repeats no node, since cutting a loop out of an open walk leaves it open.
-        """
-        came_from: dict[_Step, _Step] = {}
-        pending = deque([start])
-        while pending:
-            step = pending.popleft()
-            for following in self._steps_from(step, only_open):
-                node = following[0]
-                if following in came_from or node in used or (step is start and node in barred):
-                    continue
-                came_from[following] = step
-                if node == self.target:
-                    return _traced(came_from, following)
-                pending.append(following)
-        return ()
-
-    def _steps_from(self, step: _Step, only_open: bool) -> list[_Step]:
-        node, entered = step
-        may_fall = not only_open or node not in self.observed
-        may_rise = node in self.openers if only_open and entered else may_fall
-        rises = [(parent, False) for parent in self.dag.parents[node]] if may_rise else []
-        return rises + ([(child, True) for child in self.dag.children[node]] if may_fall else [])
+def _explained(finder: Finder, path: Path) -> Trail:
+    names = finder.dag.names
+    arcs = [(a, b) if a in finder.dag.parents[b] else (b, a) for a, b in pairwise(path)]
+    connections = (
+        _connection(finder, node, arrowheads=(before[1] == node) + (after[1] == node))
+        for node, (before, after) in zip(path[1:-1], pairwise(arcs), strict=True)
+    )
+    return Trail(
+        tuple(names[node] for node in path),
+        tuple((names[tail], names[head]) for tail, head in arcs),
+        tuple(connections),
+    )
 
 
-def _nearest_observed(dag: Dag, observed: set[int]) -> dict[int, int]:
-    """For each observed node, itself; for each ancestor of one, its nearest observed descendant."""
-    nearest = {node: node for node in sorted(observed)}
-    pending = deque(nearest)
-    while pending:
-        node = pending.popleft()
-        for parent in dag.parents[node]:
-            if parent not in nearest:
-                nearest[parent] = nearest[node]
-                pending.append(parent)
-    return nearest
-
-
-def _traced(came_from: dict[_Step, _Step], step: _Step) -> _Path:
-    nodes = []
-    while step in came_from:
-        nodes.append(step[0])
-        step = came_from[step]
-    return tuple(reversed(nodes))
+def _connection(finder: Finder, node: int, arrowheads: int) -> Connection:
+    kind = ("divergent", "linear", "convergent")[arrowheads]
+    opener = finder.openers.get(node, node) if kind == "convergent" else node
+    opened_by = None if opener == node else finder.dag.names[opener]
+    return Connection(finder.dag.names[node], kind, node in finder.observed, opened_by)
 
 
 def _status(is_open: bool) -> str:

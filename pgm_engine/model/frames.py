@@ -30,6 +30,7 @@ def state_index(variables: Sequence[Variable]) -> pd.Index:
         levels=[variable.states for variable in variables],
         codes=[rows // stride % size for stride, size in zip(strides, sizes, strict=True)],
         names=[variable.name for variable in variables],
+        verify_integrity=False,
     )
 
 
@@ -81,8 +82,8 @@ def node_from_frame(
     rows = np.zeros(len(frame), dtype=np.int64)
     for level, parent in enumerate(parents):
         rows = rows * len(parent.states)
-        rows += _codes(variable, parent, frame.index.get_level_values(level))
-    columns = _codes(variable, variable, frame.columns)
+        rows += _codes(variable, parent, _labels(frame.index, level))
+    columns = _codes(variable, variable, frame.columns.tolist())
 
     times = np.bincount(rows, minlength=row_count)
     if (times != 1).any():
@@ -134,8 +135,15 @@ def _parents(
     return tuple(variables[level] for level in levels)
 
 
-def _codes(owner: Variable, variable: Variable, labels: pd.Index) -> np.ndarray:
+def _labels(index: pd.Index, level: int) -> list[Any]:
+    """As `get_level_values`, which takes several times as long for small tables."""
+    if not isinstance(index, pd.MultiIndex):
+        return index.tolist()
+    return np.array([*index.levels[level], None], object)[index.codes[level]].tolist()
+
+
+def _codes(owner: Variable, variable: Variable, labels: list[Any]) -> np.ndarray:
     try:
-        return np.array([variable.state_code(label) for label in labels.tolist()], dtype=np.int64)
+        return np.array([variable.state_code(label) for label in labels], dtype=np.int64)
     except UnknownNameError as error:
         raise NetworkError(f"In the table of {owner.name!r}: {error}") from None

@@ -39,6 +39,11 @@ _ADVICE = {
     "NetworkClassifier": _LEARNS_MORE,
     "NaiveBayes": _LEARNS_MORE,
     "MaxEntClassifier": f"{_CLASSIFIER}, and has no network.",
+    "AnomalyDetector": (
+        "It scores rows, with score_samples() and reasons() (pgm anomalies). For other questions, "
+        "use its to_network()."
+    ),
+    "KernelDensity": "Use pdf(), cdf(), sample() or draw(). To keep one, keep its data.",
 }
 _FUNCTIONS = {
     "load": "Use pgm.load(path).",

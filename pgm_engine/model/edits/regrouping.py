@@ -8,14 +8,13 @@ and adding one copies the single state that an absent parent has.
 from __future__ import annotations
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pgm_engine.errors import EditWarning, NetworkError
+from pgm_engine.errors import EditWarning, NetworkError, warn
 from pgm_engine.model.definitions import (
     Counts,
     Definition,
@@ -35,7 +34,7 @@ Joint = Callable[[Sequence[str]], np.ndarray]
 
 
 def announce(message: str) -> None:
-    warnings.warn(message, EditWarning, stacklevel=2)
+    warn(message, EditWarning)
 
 
 def with_own_states(node: Node, groups: Groups) -> Definition:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from operator import is_
 from typing import Any
 
 from pgm_engine.errors import NetworkError, listing
-from pgm_engine.model.dynamic import DynamicModel, lagged
+from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.edits.regrouping import Joint, with_own_states, with_parent_states
 from pgm_engine.model.family import Node
 from pgm_engine.model.markov import Factor, MarkovModel
@@ -21,12 +22,12 @@ def with_variables(model: Variables, changed: Mapping[str, Variable]) -> Variabl
     def swap(variable: Variable) -> Variable:
         return changed.get(variable.name, variable)
 
-    def node_with(node: Node, parents: Iterable[Variable] | None = None) -> Node:
-        family = swap(node.variable), tuple(map(swap, node.parents) if parents is None else parents)
-        is_same = family[0] is node.variable and all(
-            map(lambda a, b: a is b, family[1], node.parents)
-        )
-        return node if is_same else Node(*family, node.definition)
+    def node_with(node: Node) -> Node:
+        variable, parents = swap(node.variable), tuple(map(swap, node.parents))
+        # Equal variables may still differ in their descriptions and positions.
+        if variable is node.variable and all(map(is_, parents, node.parents)):
+            return node
+        return Node(variable, parents, node.definition)
 
     titles = model.name, model.description
     if isinstance(model, MarkovModel):
@@ -35,17 +36,7 @@ def with_variables(model: Variables, changed: Mapping[str, Variable]) -> Variabl
         )
         return MarkovModel(map(swap, model.variables), factors, *titles)
     if isinstance(model, DynamicModel):
-        steps = []
-        for step in model.steps:
-            parents = (lagged(swap(model.variable(name)), lag) for name, lag in step.sources)
-            steps.append(
-                replace(
-                    step,
-                    node=node_with(step.node, parents),
-                    first=step.first and node_with(step.first),
-                )
-            )
-        return DynamicModel(steps, *titles)
+        return model.refilled([*map(swap, model.variables)])
     assert isinstance(model, Model)
     return Model(map(node_with, model.nodes), *titles, model.recall)
 
