@@ -8,7 +8,7 @@ One question, in `settle`:
 3. *Logarithms* repeat a run whose numbers may have left the range of floats.
 4. *The solver* searches for an order of the question's own, and spreads large steps over the cores.
 5. *Groups of sinks* share out all marginals, where one pass would take over `WORTH_GROUPING`.
-6. *Branch and bound* finds best states, where summing the other variables out first is too wide.
+6. *Upper bounds* find best states, where summing the other variables out first is too wide.
 7. *Conditioning* goes through the states of some variables, where the tables would still not fit.
 
 A table of questions, in `settle_rows`:
@@ -108,10 +108,10 @@ def settle(
     if status == SETTLED:
         if log_weight > -np.inf:
             solver.read_tables(out)
-    elif solver.improve_order().work > WORTH_GROUPING and goal == MARGINALS:
-        log_weight = marginals_by_group(solver, out)
     elif goal == TRACE and (best := best_by_bounds(solver, 1)) is not None:
         out[:], log_weight = best[0] if best else (0, -np.inf)
+    elif solver.improve_order().work > WORTH_GROUPING and goal == MARGINALS:
+        log_weight = marginals_by_group(solver, out)
     else:
         log_weight = solver.fit_in_memory().answer(out)
     give_back(space)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
 from pgm_engine.errors import LimitError
 from pgm_engine.inference.blame import impossible
+from pgm_engine.inference.discrete.beam import Beam
 from pgm_engine.inference.discrete.bounding import best_by_bounds
-from pgm_engine.inference.discrete.runners_up import ranked
 from pgm_engine.inference.discrete.sink_groups import WORTH_GROUPING
 from pgm_engine.inference.discrete.solver import Solver
 from pgm_engine.inference.discrete.structure import (
@@ -174,14 +173,14 @@ def top_states(
     with borrowed(engine.needs) as space:
         solver = Solver(engine, maximising(engine, findings, targets)[0], TRACE, space)
         solver.in_logs = True  # a runner-up may underflow where the best does not
-        if (found := best_by_bounds(solver.plan().improve_order(), top)) is None:
+        if (found := best_by_bounds(solver.plan(), top)) is None:
             found = []
-            for log_weight in solver.fit_in_memory().cases():
+            for log_weight in solver.improve_order().fit_in_memory().cases():
                 if log_weight > (found[-1][1] if len(found) == top else -math.inf):
-                    found += islice(ranked(solver, log_weight), top)
+                    found += Beam(solver, log_weight, top, -math.inf).best(top) or []
                     found = sorted(found, key=lambda answer: -answer[1])[:top]
     scale = findings.log_scale + engine.log_scale
-    return [(np.maximum(codes, 0), log_weight + scale) for codes, log_weight in found]
+    return [(codes, log_weight + scale) for codes, log_weight in found]
 
 
 def maximising(

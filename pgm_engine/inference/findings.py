@@ -155,7 +155,7 @@ def resolve(
     if likelihood is not None:
         for name, weights in items("likelihood", likelihood):
             number = engine.model.number(name)
-            findings.weigh(number, _likelihood(engine.model.variables[number], weights))
+            findings.weigh(number, likelihood_weights(engine.model.variables[number], weights))
     if memory_limit is not None:
         findings.memory_limit = memory_bytes(memory_limit)
     return findings
@@ -178,8 +178,8 @@ def _observe_loosely(engine: Engine, findings: Findings, evidence: Any) -> None:
     for name, value in items("evidence", evidence):
         number = engine.model.number(name)
         variable = engine.model.variables[number]
-        if isinstance(value, _SETS_OF_STATES) or _is_interval(value):
-            findings.weigh(number, _indicator(variable, value))
+        if (allowed := state_set(variable, value)) is not None:
+            findings.weigh(number, allowed)
         else:
             findings.request[number] = variable.code(value)
 
@@ -188,8 +188,10 @@ def _is_interval(value: object) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Interval)
 
 
-def _indicator(variable: Variable, allowed: Any) -> np.ndarray:
-    """1 for each state in a set of states, a range of numbers, or a set of both."""
+def state_set(variable: Variable, allowed: Any) -> np.ndarray | None:
+    """1 for each state in a set, a range of numbers, or a set of both; None for a single cell."""
+    if not (isinstance(allowed, _SETS_OF_STATES) or _is_interval(allowed)):
+        return None
     members = [allowed] if _is_interval(allowed) else allowed
     if not len(members):
         raise DataError(f"The evidence on {variable.name!r} is an empty set of states.")
@@ -232,7 +234,7 @@ def _range_advice(variable: Variable) -> str:
     )
 
 
-def _likelihood(variable: Variable, weights: Any) -> np.ndarray:
+def likelihood_weights(variable: Variable, weights: Any) -> np.ndarray:
     place = f"The likelihood of {variable.name!r}"
     if not hasattr(weights, "items"):
         raise DataError(f"{place} must map each state to a weight: {listing(variable.states)}.")
@@ -244,6 +246,9 @@ def _likelihood(variable: Variable, weights: Any) -> np.ndarray:
         name = f"{place} for {variable.states[code]!r}"
         likelihood[code] = real_number(name, weight, 0)
     return likelihood
+
+
+_likelihood = likelihood_weights
 
 
 def describe(engine: Engine, findings: Findings, variable: int) -> str:

@@ -171,7 +171,7 @@ def plan(
         if solver.work >= UNBOUNDED and order is None:
             raise solver.refusal()
         leaves, cost = [*_leaves(solver, variables)], (solver.largest_table(), solver.work)
-        used = {NONE, *space.program.sources[UNIT + 1 : space.program.tally[FACTOR_END]].tolist()}
+        used = {NONE, *solver.factors.tolist()}
         sequence, memory = solver.order[1 : 1 + len(variables)].tolist(), solver.memory
     kept, own_factors = set(targets or ()), engine.graph.distributions
     if clash := [engine.model.names[variable] for variable in order or () if variable in kept]:

@@ -2,7 +2,7 @@
 
 from pgm_engine.jit.decorators import kernel, running, wide
 from pgm_engine.jit.plain import modular
-from pgm_engine.jit.spans import span, tail
+from pgm_engine.jit.spans import span, spans, tail
 from pgm_engine.jit.subroutines import inlined, subroutine
 from pgm_engine.jit.threads import map_threads, on_one_thread, thread_count
 
@@ -14,6 +14,7 @@ __all__ = [
     "on_one_thread",
     "running",
     "span",
+    "spans",
     "subroutine",
     "tail",
     "thread_count",

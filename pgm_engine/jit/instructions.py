@@ -10,7 +10,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pgm_engine.jit import lanes
 from pgm_engine.jit.bits import popcount
-from pgm_engine.jit.spans import span, tail
+from pgm_engine.jit.spans import span, spans, tail
 
 type_callable(span)(lambda context: lambda array, start, size: types.CPointer(array.dtype))
 type_callable(tail)(lambda context: lambda array, start: types.CPointer(array.dtype))
@@ -20,11 +20,33 @@ type_callable(popcount)(lambda context: lambda word: types.int64)
 @lower_builtin(span, types.Any, types.Integer, types.Integer)
 @lower_builtin(tail, types.Any, types.Integer)
 def _pointer_into(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind, base = signature.args[0], arguments[0]
-    if not isinstance(kind, types.CPointer):
-        base = context.make_array(kind)(context, builder, base).data
     start = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(base, [start])
+    return builder.gep(_first_item(context, builder, signature.args[0], arguments[0]), [start])
+
+
+@type_callable(spans)
+def _type_of_spans(context: Any) -> Any:
+    def typer(array: Any, count: Any, size: Any) -> Any:
+        if isinstance(count, types.IntegerLiteral):
+            return types.UniTuple(types.CPointer(array.dtype), count.literal_value)
+        return None
+
+    return typer
+
+
+@lower_builtin(spans, types.Any, types.IntegerLiteral, types.Integer)
+def _pointers_into(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first = _first_item(context, builder, signature.args[0], arguments[0])
+    size = context.cast(builder, arguments[2], signature.args[2], types.intp)
+    starts = (builder.mul(size, size.type(row)) for row in range(len(signature.return_type)))
+    pointers = [builder.gep(first, [start]) for start in starts]
+    return context.make_tuple(builder, signature.return_type, pointers)
+
+
+def _first_item(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    if isinstance(kind, types.CPointer):
+        return array
+    return context.make_array(kind)(context, builder, array).data
 
 
 @lower_builtin(popcount, types.Integer)

@@ -23,3 +23,8 @@ def span(array: np.ndarray, start: int, size: int) -> np.ndarray:
 def tail(array: np.ndarray, start: int) -> np.ndarray:
     """`array[start:]`, as a `span`."""
     return span(array, start, len(array) - start)
+
+
+def spans(array: np.ndarray, count: int, size: int) -> tuple[np.ndarray, ...]:
+    """So many consecutive spans of one size, to fill a record with. `count` must be a constant."""
+    return tuple(span(array, row * size, size) for row in range(count))

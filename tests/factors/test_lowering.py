@@ -22,7 +22,7 @@ from pgm_engine.model.definitions import Gate, NoisyMax, Pending, Table
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
-from tests.factors.diagnosis import diagnosis, noisy_or
+from tests.factors.diagnosis import diagnosis, noisy_or, two_layers
 from tests.inference import brute
 
 seeds = st.integers(0, 10**6)
@@ -163,7 +163,7 @@ def test_the_best_explanation_among_sixty_causes(top):
 
 @settings(max_examples=40)
 @given(seeds)
-def test_branch_and_bound_agrees_with_expanded_tables(seed):
+def test_the_search_by_bounds_agrees_with_expanded_tables(seed):
     rng, net, expanded = mixed_network(seed)
     findings, targets = brute.random_findings(net, rng), [None, net.variables[:3]][seed % 2]
     if expanded.log_probability(**findings) > -math.inf:
@@ -173,6 +173,34 @@ def test_branch_and_bound_agrees_with_expanded_tables(seed):
             patch.setattr(bounding, "_PATIENCE", 10**12)
             ours = net.most_probable(variables=targets, top=3, **findings)
         assert [one.probability for one in ours] == pytest.approx([t.probability for t in theirs])
+
+
+@pytest.mark.parametrize("causes", [100, 300])
+def test_the_best_explanation_among_many_equal_causes(causes):
+    # A second cause multiplies the weight by 1.5 / 9 at most, so the best has exactly one.
+    net = noisy_or([0.1] * causes, [0.5] * causes, 0.01)
+    best = net.most_probable({"E": "t"})
+    weight = 0.1 * 0.9 ** (causes - 1) * (1 - 0.99 * 0.5)
+    assert [*best.values()].count("t") == 1
+    assert best.probability == pytest.approx(weight / (1 - 0.99 * 0.95**causes))
+
+
+def test_the_best_explanation_of_separate_effects():
+    links = {f"E{e}": dict.fromkeys(range(30 * e, 30 * e + 30), 0.5) for e in range(6)}
+    best = two_layers([0.1] * 180, links, 0.01).most_probable(dict.fromkeys(links, "t"), top=2)
+    each = 0.1 * 0.9**29 * (1 - 0.99 * 0.5) / (1 - 0.99 * 0.95**30)
+    assert [one.probability for one in best] == pytest.approx([each**6] * 2)
+    assert dict(best[0]) != dict(best[1])
+
+
+def test_a_refused_explanation_says_what_works():
+    net, _, _ = diagnosis(causes=80, findings=50, each=30)
+    evidence, causes = {"F0": "t", "F1": "f"}, net.variables[:80]
+    with pytest.raises(pgm.LimitError, match="variables= can name those of interest"):
+        net.most_probable(evidence)
+    best = net.most_probable(evidence, variables=causes)
+    log_joint = net.log_probability({**evidence, **best})
+    assert best.probability == pytest.approx(math.exp(log_joint - net.log_probability(evidence)))
 
 
 def test_counts_of_a_diagnosis_with_few_findings():

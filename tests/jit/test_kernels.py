@@ -57,7 +57,7 @@ def _calls(tree):
 def dangling(sources):
     """The functions that take a pointer into an array that they allocate."""
     trees = [ast.parse(source).body[0] for source in sources]
-    pointing = {"span", "tail"}
+    pointing = {"span", "spans", "tail"}
     for _ in range(3):
         pointing |= {
             tree.name

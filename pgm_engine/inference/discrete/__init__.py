@@ -6,5 +6,6 @@
     placement    where their tables lie in memory         contraction  the arithmetic of a step
     readout      answers from the finished tables         kernels      the compiled entry points
 
-`solver` and `sink_groups` take on costly questions, `row_loop` and `circuits/` tables of them.
+`solver` and `sink_groups` take on costly questions, `beam` and `bounding` the search for the best
+states, and `row_loop` and `circuits/` tables of questions.
 """

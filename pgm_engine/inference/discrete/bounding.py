@@ -1,60 +1,57 @@
-"""The best states by branch and bound, where summing before maximising would be too wide.
+"""The best states by upper bounds, where summing before maximising would be too wide.
 
 Summing out the hidden variables of a noisy-OR ties all its causes together. But a maximum taken
 inside a sum can only be too high, so elimination from the bottom up gives a cheap upper bound
-(Park and Darwiche). The search fixes variables from the top down, always under the highest bound.
+(Park and Darwiche). Ever wider beams then go down through its tables, until one has left out
+nothing that could beat what it found.
 """
 
 from __future__ import annotations
 
-import heapq
 import math
 
 import numpy as np
 
+from pgm_engine.inference.discrete.beam import Answers, Beam
 from pgm_engine.inference.discrete.kernels import INTERLEAVE
 from pgm_engine.inference.discrete.orders.search import packed_order
-from pgm_engine.inference.discrete.solver import Solver
-from pgm_engine.inference.discrete.structure import EVIDENCE, MAXIMISED
+from pgm_engine.inference.discrete.solver import BRIEF_SEARCH, Solver
+from pgm_engine.inference.discrete.structure import MAXIMISED, TRACE
 
 _WORTH_BOUNDING = 10_000_000
-_PATIENCE = 2  # times the work of the plain way, whose sums of logarithms are slow
-_MOST_WORK = 2e10
-_WORK_PER_BOUND = 100_000  # what planning costs, in multiplications
+_PATIENCE = 0.2  # times the work of the plain way
+_WIDENING = 16
+_ROUNDING = 1e-10  # of a log weight: a bound that is only this much higher is a tie
 
 
-def best_by_bounds(whole: Solver, top: int) -> list[tuple[np.ndarray, float]] | None:
-    """The `top` best codes with their log weights, or None if `whole` would find them sooner."""
-    engine, roles, work = whole.engine, whole.findings.all_roles, whole.work
-    is_summed = (roles & MAXIMISED == 0) & (whole.findings.all_codes < 0)
-    if work < _WORTH_BOUNDING or not is_summed.any():
+def best_by_bounds(whole: Solver, top: int) -> Answers | None:
+    """The `top` best answers, or None if bounds do not find them sooner than `whole` would."""
+    engine, findings = whole.engine, whole.findings
+    is_summed = (findings.all_roles & MAXIMISED == 0) & (findings.all_codes < 0)
+    if whole.work < _WORTH_BOUNDING or not is_summed.any():
         return None
-    solver = Solver(engine, whole.findings.copy(), EVIDENCE, whole.space)
+    # The search may look at as many numbers as the tables may hold.
+    work = min(_PATIENCE * whole.improve_order(BRIEF_SEARCH).work, findings.memory_limit / 8)
+    solver = Solver(engine, findings, TRACE, whole.space)
     solver.order = packed_order(np.array(engine.graph.top_down[::-1]))
     solver.options |= INTERLEAVE
-    codes = solver.findings.codes
-    free = [
-        v
-        for v in engine.graph.top_down
-        if v < engine.count and roles[v] & MAXIMISED and codes[v] < 0
-    ]
-    bounds_left = min(_PATIENCE * work, _MOST_WORK) // (solver.plan().work + _WORK_PER_BOUND)
-    if not solver.fits or bounds_left < 2 * len(free):
-        bounds_left = 0
-    found: list[tuple[np.ndarray, float]] = []
-    # Each is a bound, negated; how many variables are still open; and the states of the others.
-    waiting: list[tuple[float, int, tuple[int, ...]]] = [(-math.inf, len(free), ())]
-    while waiting and len(found) < top and bounds_left > 0:
-        loss, still_open, states = heapq.heappop(waiting)
-        codes[free] = states + (-1,) * still_open
-        if not still_open:
-            found.append((codes.copy(), -loss))
-            continue
-        for state in range(engine.sizes[variable := free[len(states)]]):
-            codes[variable], bounds_left = state, bounds_left - 1
-            if (bound := next(solver.plan().cases())) > -math.inf:
-                heapq.heappush(waiting, (-bound, still_open - 1, (*states, state)))
-    if free and (len(found) == top or not waiting):
-        return found
-    whole.plan()
-    return None
+    solver.in_logs = True
+    found = _widen(solver, top, work) if solver.plan().fits and solver.work < work else None
+    if found is None:
+        whole.plan()
+    return found
+
+
+def _widen(solver: Solver, top: int, work_left: float) -> Answers | None:
+    log_bound, width, floor = next(solver.cases()), top, -math.inf
+    if log_bound == -math.inf:
+        return []
+    while True:
+        beam = Beam(solver, log_bound, width, floor)
+        if (found := beam.best(top, work_left)) is None:
+            return None
+        last = found[-1][1] if len(found) == top else -math.inf
+        if beam.doubt <= last + _ROUNDING:
+            return found
+        width, floor = width * _WIDENING, max(floor, last - _ROUNDING)
+        work_left -= beam.work

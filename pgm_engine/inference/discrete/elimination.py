@@ -6,6 +6,8 @@ its operands that has none left.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pgm_engine.factors.graph import NONE
@@ -23,8 +25,6 @@ from pgm_engine.inference.discrete.program import (
     WEIGHTS_START,
     WORK,
     Axes,
-    Backward,
-    Buckets,
     Program,
 )
 from pgm_engine.inference.discrete.selection import NEEDED
@@ -40,6 +40,22 @@ from pgm_engine.inference.discrete.structure import (
 from pgm_engine.jit import subroutine, wide
 
 _WINDOW = 6  # how many of a bucket's tables are considered for the next product
+
+
+class Buckets(NamedTuple):
+    stages: np.ndarray  # by variable: when it goes
+    uses: np.ndarray  # by variable: the reasons to keep it
+    left_strides: np.ndarray  # by variable, in the operands of the step being written
+    right_strides: np.ndarray
+    heads: np.ndarray  # by variable: the first table in its bucket
+    links: np.ndarray  # by table: the next in its bucket
+    window: np.ndarray  # the tables from which the next pair is chosen
+
+
+class Backward(NamedTuple):
+    hosts: np.ndarray  # by variable: the table from which its marginal is read
+    wanted: np.ndarray  # by table: whether its derivative is needed
+    derivatives: np.ndarray  # by table
 
 
 @subroutine

@@ -10,13 +10,15 @@ import numpy as np
 
 from pgm_engine.inference.discrete.contraction import Share, run_step
 from pgm_engine.inference.discrete.elimination import (
+    Backward,
+    Buckets,
     add_backward_pass,
     add_forward_pass,
     add_leaves,
     set_stages,
 )
 from pgm_engine.inference.discrete.loops import open_loops
-from pgm_engine.inference.discrete.narrowing import fix_conditioned, narrow, open_ranges
+from pgm_engine.inference.discrete.narrowing import Narrowing, fix_conditioned, narrow, open_ranges
 from pgm_engine.inference.discrete.placement import place_tables
 from pgm_engine.inference.discrete.program import (
     BUFFER,
@@ -26,13 +28,8 @@ from pgm_engine.inference.discrete.program import (
     TABLE_END,
     WORK,
     Memory,
-    open_backward,
-    open_buckets,
-    open_holes,
-    open_joint_strides,
-    open_narrowing,
     open_program,
-    open_selection,
+    open_spare,
     quick_budget,
     tables_start,
 )
@@ -43,7 +40,7 @@ from pgm_engine.inference.discrete.readout import (
     read_marginals,
     trace_step,
 )
-from pgm_engine.inference.discrete.selection import select_factors
+from pgm_engine.inference.discrete.selection import Selection, select_factors
 from pgm_engine.inference.discrete.structure import (
     DERIVATIVES,
     FAMILIES,
@@ -52,10 +49,10 @@ from pgm_engine.inference.discrete.structure import (
     MARGINALS,
     SOME_ZEROS,
     TRACE,
-    open_request,
+    Request,
     open_structure,
 )
-from pgm_engine.jit import kernel, span, tail, wide
+from pgm_engine.jit import kernel, span, spans, tail, wide
 from pgm_engine.model.labels import MISSING
 
 # A job is a goal, and above its bits what to do for it.
@@ -93,29 +90,31 @@ def solve(
     Returns the status and, if the program was read and is settled, its log weight.
     """
     net, program, goal = open_structure(structure), open_program(scratch), job & GOAL
-    request, tally = open_request(packed_request, net.variable_count), program.tally
+    request, tally = Request(*spans(packed_request, 2, net.variable_count)), program.tally
     memory = Memory(tail(values, 0), tail(arena, 0), job & IN_LOGS != 0)
+    (notes, more_notes), row = open_spare(scratch), scratch[0]
     if job & SELECT:
-        selection = open_selection(scratch)
+        selection = Selection(*spans(notes, 4, row))
         select_factors(net, request, goal, selection)
         open_ranges(net, request, program)
         if job & NARROW:
             # An entry that happens to be zero has a derivative all the same.
             zeros = wide(LOGIC if goal == DERIVATIVES else SOME_ZEROS)
-            narrow(net, program, memory, selection.levels, open_narrowing(scratch), zeros)
+            marks = Narrowing(*spans(more_notes, 3, row))
+            narrow(net, program, memory, selection.levels, marks, zeros)
         fix_conditioned(net, request, program)
         add_leaves(net, request, selection.levels, program)
     if job & ARRANGE:
-        buckets = open_buckets(scratch)
+        buckets = Buckets(*spans(notes, 7, row))
         interleaves = job & INTERLEAVE != 0
         set_stages(request, goal, tail(order, 0), interleaves, buckets.stages)
         if not add_forward_pass(program, buckets, request, tail(order, 0), interleaves):
             return COSTLY, 0.0
         if goal >= MARGINALS:
-            add_backward_pass(net, goal, program, buckets, open_backward(scratch))
+            add_backward_pass(net, goal, program, buckets, Backward(*spans(more_notes, 3, row)))
         start = tables_start(net.state_starts[net.visible_count])
         # A derivative is read after the last step, and a trace reads every table.
-        place_tables(program, open_holes(scratch), start, goal != TRACE and goal < FAMILIES)
+        place_tables(program, notes, more_notes, start, goal != TRACE and goal < FAMILIES)
         if job & RUN and (
             tally[MEMORY] > len(arena) or tally[WORK] > quick_budget(tally[LEAF_END])
         ):
@@ -130,7 +129,7 @@ def solve(
     is_trusted, log_weight = read_log_weight(program, memory, net.headroom)
     if log_weight > -np.inf:
         if goal == JOINT:
-            read_joint(net, request, program, memory, open_joint_strides(scratch), tail(out, 0))
+            read_joint(net, request, program, memory, notes, tail(out, 0))
         elif goal == MARGINALS:
             read_marginals(net, program, memory, tail(out, 0))
     return SETTLED if is_trusted else OUT_OF_RANGE, log_weight

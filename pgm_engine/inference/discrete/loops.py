@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.inference.discrete.program import TILE, Axes
-from pgm_engine.jit import span, subroutine
+from pgm_engine.jit import spans, subroutine, tail
 
 _DIALS = 128
 
@@ -42,12 +42,12 @@ def loops_size(most_states: int) -> int:
 @subroutine
 def open_loops(room: np.ndarray) -> Loops:
     length = (len(room) - 2 * _DIALS) // 6
-    start = 2 * _DIALS
+    row, summed, column = spans(tail(room, 2 * _DIALS), 3, 2 * length)
     return Loops(
-        Odometer(span(room, 0, _DIALS), span(room, _DIALS, _DIALS)),
-        Tile(span(room, start, length), span(room, start + length, length)),
-        Tile(span(room, start + 2 * length, length), span(room, start + 3 * length, length)),
-        Tile(span(room, start + 4 * length, length), span(room, start + 5 * length, length)),
+        Odometer(*spans(room, 2, _DIALS)),
+        Tile(*spans(row, 2, length)),
+        Tile(*spans(summed, 2, length)),
+        Tile(*spans(column, 2, length)),
     )
 
 

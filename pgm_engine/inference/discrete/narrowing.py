@@ -7,12 +7,20 @@ its noisy-OR, and a table of arithmetic on binned numbers shrinks to the band th
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pgm_engine.inference.discrete.program import Memory, Narrowing, Program
+from pgm_engine.inference.discrete.program import Memory, Program
 from pgm_engine.inference.discrete.selection import NEEDED, is_free
 from pgm_engine.inference.discrete.structure import Request, Structure
 from pgm_engine.jit import subroutine
+
+
+class Narrowing(NamedTuple):
+    queue: np.ndarray  # a ring of the factors to look at
+    is_queued: np.ndarray  # by factor
+    states: np.ndarray  # by variable: where a scan stands, counted from its lowest state
 
 
 @subroutine

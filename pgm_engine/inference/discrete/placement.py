@@ -9,7 +9,6 @@ from pgm_engine.inference.discrete.program import (
     MAX_ENTRIES,
     MEMORY,
     TABLE_END,
-    Holes,
     Program,
 )
 from pgm_engine.jit import subroutine
@@ -19,15 +18,16 @@ _CACHE_LINE = 8
 
 
 @subroutine
-def place_tables(program: Program, free: Holes, start: int, reuse: bool) -> None:
-    """Set the offsets from `start` on, and the memory needed."""
+def place_tables(
+    program: Program, hole_starts: np.ndarray, hole_ends: np.ndarray, start: int, reuse: bool
+) -> None:
+    """Set the offsets from `start` on, and the memory needed. A hole is a range that came free."""
     first, end = program.tally[LEAF_END], program.tally[TABLE_END]
     last_readers = program.last_readers
     for step in range(first, end):
         last_readers[step] = end
         last_readers[program.lefts[step]] = last_readers[program.rights[step]] = step
-    hole_starts, hole_ends, holes = free.starts, free.ends, 0
-    top = start
+    top, holes = start, 0
     for step in range(first, end):
         size = _padded(program.entries[step])
         if size < _WORTH_REUSING:

@@ -27,7 +27,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_engine.jit import span, subroutine, tail
+from pgm_engine.jit import spans, subroutine, tail
 
 # Positions in `Program.tally`.
 FACTOR_END = 0  # tables 1 to here are views of factors; likelihoods follow
@@ -52,11 +52,6 @@ BUFFER = 32768
 WEIGHTS_START = BUFFER + 8
 """The arena holds a buffer, the constant 1, one likelihood a state, and then the tables."""
 
-# Scratch memory holds the length of a row and of an axis row, the tally, and then the rows.
-_TALLY, _HEADER = 2, 16
-_PROGRAM_ROWS, _SELECTION_ROWS, _NARROWING_ROWS, _BUCKET_ROWS = 0, 14, 18, 21
-_BACKWARD_ROWS, _HOLE_ROWS, _STRIDE_ROW, _AXIS_ROWS = 28, 31, 33, 34
-
 
 class Axes(NamedTuple):
     """The axes of all tables. A table's own come first, fastest first, then those summed out."""
@@ -73,8 +68,8 @@ class Axes(NamedTuple):
 class Program(NamedTuple):
     """Tables, in the order in which they are computed."""
 
-    tally: np.ndarray
     axes: Axes
+    tally: np.ndarray
     lows: np.ndarray  # by variable: the first state that its axes cover
     widths: np.ndarray  # by variable: how many they cover; with only one it has no axis
     entries: np.ndarray
@@ -89,40 +84,11 @@ class Program(NamedTuple):
     answers: np.ndarray  # the table with the posterior of each variable, or of each leaf
 
 
-class Selection(NamedTuple):
-    levels: np.ndarray  # by factor: how much it matters
-    needs: np.ndarray  # by variable: the highest level of the factors in which it is an input
-    reached: np.ndarray  # by variable
-    stack: np.ndarray
-
-
-class Narrowing(NamedTuple):
-    queue: np.ndarray  # a ring of the factors to look at
-    is_queued: np.ndarray  # by factor
-    states: np.ndarray  # by variable: where a scan stands, counted from its lowest state
-
-
-class Buckets(NamedTuple):
-    stages: np.ndarray  # by variable: when it goes
-    uses: np.ndarray  # by variable: the reasons to keep it
-    left_strides: np.ndarray  # by variable, in the operands of the step being written
-    right_strides: np.ndarray
-    heads: np.ndarray  # by variable: the first table in its bucket
-    links: np.ndarray  # by table: the next in its bucket
-    window: np.ndarray  # the tables from which the next pair is chosen
-
-
-class Backward(NamedTuple):
-    hosts: np.ndarray  # by variable: the table from which its marginal is read
-    wanted: np.ndarray  # by table: whether its derivative is needed
-    derivatives: np.ndarray  # by table
-
-
-class Holes(NamedTuple):
-    """Ranges of the arena that have come free."""
-
-    starts: np.ndarray
-    ends: np.ndarray
+# Scratch memory holds the length of a row and of an axis row, then a program's rows, then two
+# sets of spare rows, and last the rows of the axes.
+_HEADER, _SPARE_ROWS = 8, 7
+_PROGRAM_ROWS, _AXIS_ROWS = len(Program._fields) - 1, len(Axes._fields) - 2
+_ROWS = 2 + _PROGRAM_ROWS + 2 * _SPARE_ROWS
 
 
 class Memory(NamedTuple):
@@ -147,94 +113,25 @@ def axis_room(variables: int, factors: int) -> int:
 def new_scratch(tables: int, axes: int) -> np.ndarray:
     # An odd number of cache lines keeps the rows out of each other's cache sets.
     tables, axes = (-(-length // 16) * 16 + 8 for length in (tables, axes))
-    scratch = np.empty(_HEADER + _AXIS_ROWS * tables + 5 * axes, np.int64)
-    scratch[:_TALLY] = tables, axes
+    scratch = np.empty(_HEADER + _ROWS * tables + _AXIS_ROWS * axes, np.int64)
+    scratch[:2] = tables, axes
     return scratch
 
 
 @subroutine
 def open_program(scratch: np.ndarray) -> Program:
-    room, axes = scratch[0], scratch[1]
-    rows = tail(scratch, _HEADER + _PROGRAM_ROWS * room)
-    by_axis = tail(scratch, _HEADER + _AXIS_ROWS * room)
-    return Program(
-        span(scratch, _TALLY, _HEADER - _TALLY),
-        Axes(
-            span(rows, 0, room),
-            span(rows, room, room),
-            span(by_axis, 0, axes),
-            span(by_axis, axes, axes),
-            span(by_axis, 2 * axes, axes),
-            span(by_axis, 3 * axes, axes),
-            span(by_axis, 4 * axes, axes),
-        ),
-        span(rows, 2 * room, room),
-        span(rows, 3 * room, room),
-        span(rows, 4 * room, room),
-        span(rows, 5 * room, room),
-        span(rows, 6 * room, room),
-        span(rows, 7 * room, room),
-        span(rows, 8 * room, room),
-        span(rows, 9 * room, room),
-        span(rows, 10 * room, room),
-        span(rows, 11 * room, room),
-        span(rows, 12 * room, room),
-        span(rows, 13 * room, room),
-    )
-
-
-@subroutine
-def open_selection(scratch: np.ndarray) -> Selection:
     room = scratch[0]
-    rows = tail(scratch, _HEADER + _SELECTION_ROWS * room)
-    return Selection(
-        span(rows, 0, room),
-        span(rows, room, room),
-        span(rows, 2 * room, room),
-        span(rows, 3 * room, room),
-    )
+    starts, summed_starts = spans(tail(scratch, _HEADER), 2, room)
+    by_axis = spans(tail(scratch, _HEADER + _ROWS * room), _AXIS_ROWS, scratch[1])
+    rows = spans(tail(scratch, _HEADER + 2 * room), _PROGRAM_ROWS, room)
+    return Program(Axes(starts, summed_starts, *by_axis), *rows)
 
 
 @subroutine
-def open_narrowing(scratch: np.ndarray) -> Narrowing:
+def open_spare(scratch: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Two sets of rows for the notes of one stage of planning, which the next overwrites."""
     room = scratch[0]
-    rows = tail(scratch, _HEADER + _NARROWING_ROWS * room)
-    return Narrowing(span(rows, 0, room), span(rows, room, room), span(rows, 2 * room, room))
-
-
-@subroutine
-def open_buckets(scratch: np.ndarray) -> Buckets:
-    room = scratch[0]
-    rows = tail(scratch, _HEADER + _BUCKET_ROWS * room)
-    return Buckets(
-        span(rows, 0, room),
-        span(rows, room, room),
-        span(rows, 2 * room, room),
-        span(rows, 3 * room, room),
-        span(rows, 4 * room, room),
-        span(rows, 5 * room, room),
-        span(rows, 6 * room, room),
-    )
-
-
-@subroutine
-def open_backward(scratch: np.ndarray) -> Backward:
-    room = scratch[0]
-    rows = tail(scratch, _HEADER + _BACKWARD_ROWS * room)
-    return Backward(span(rows, 0, room), span(rows, room, room), span(rows, 2 * room, room))
-
-
-@subroutine
-def open_holes(scratch: np.ndarray) -> Holes:
-    room = scratch[0]
-    rows = tail(scratch, _HEADER + _HOLE_ROWS * room)
-    return Holes(span(rows, 0, room), span(rows, room, room))
-
-
-@subroutine
-def open_joint_strides(scratch: np.ndarray) -> np.ndarray:
-    """By variable, its stride in the joint posterior that is handed out."""
-    return span(scratch, _HEADER + _STRIDE_ROW * scratch[0], scratch[0])
+    return spans(tail(scratch, _HEADER + (2 + _PROGRAM_ROWS) * room), 2, _SPARE_ROWS * room)
 
 
 @subroutine

@@ -7,8 +7,11 @@ that could make the evidence impossible matter.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import numpy as np
+
 from pgm_engine.factors.graph import NONE
-from pgm_engine.inference.discrete.program import Selection
 from pgm_engine.inference.discrete.structure import (
     ANY_STATE,
     CONDITIONED,
@@ -27,6 +30,13 @@ _BARREN = 0
 _IF_CONNECTED = 1
 NEEDED = 2
 _CONNECTED = 3
+
+
+class Selection(NamedTuple):
+    levels: np.ndarray  # by factor: how much it matters
+    needs: np.ndarray  # by variable: the highest level of the factors in which it is an input
+    reached: np.ndarray  # by variable
+    stack: np.ndarray
 
 
 @subroutine

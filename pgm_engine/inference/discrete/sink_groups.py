@@ -12,13 +12,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgm_engine.factors.graph import NONE
-from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.inference.discrete.solver import BRIEF_SEARCH, Solver
 from pgm_engine.inference.discrete.structure import CUT, WANTED
 from pgm_engine.model.labels import MISSING
 
 WORTH_GROUPING = 10_000_000
 _TOO_MUCH_FOR_ONE_PASS = 10**9
-_BRIEF_SEARCH = (0.005, 1e6)
 
 
 def marginals_by_group(whole: Solver, out: np.ndarray) -> float:
@@ -65,7 +64,7 @@ def _groups(whole: Solver, sinks: list[int], work: int) -> Iterator[list[int]]:
 
 def _work(whole: Solver, sinks: list[int]) -> int:
     solver = _solver(whole, sinks).plan()
-    return solver.improve_order(None if solver.is_quick else _BRIEF_SEARCH).work
+    return solver.improve_order(None if solver.is_quick else BRIEF_SEARCH).work
 
 
 def _solver(whole: Solver, sinks: list[int]) -> Solver:

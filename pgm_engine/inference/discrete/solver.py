@@ -30,11 +30,13 @@ from pgm_engine.inference.discrete.kernels import (
 from pgm_engine.inference.discrete.orders.annealing import annealed
 from pgm_engine.inference.discrete.orders.search import find_order, packed_order
 from pgm_engine.inference.discrete.program import (
+    FACTOR_END,
     LEAF_END,
     MAX_ENTRIES,
     MEMORY,
     TABLE_END,
     UNBOUNDED,
+    UNIT,
     WEIGHTS_START,
     WORK,
     quick_budget,
@@ -57,7 +59,7 @@ from pgm_engine.model.display import bytes_text
 from pgm_engine.progress import progress_bar
 
 # A unit of effort takes about as long as five multiplications.
-_GREEDY_EFFORT = (0.05, 1e7)
+_GREEDY_EFFORT, BRIEF_SEARCH = (0.05, 1e7), (0.005, 1e6)
 _ANNEALING_SHARE, _SHORTEST_ANNEALING, _LONGEST_ANNEALING = 0.05, 1e6, 3e8
 _EFFORT_BETWEEN_CASES = 1e6
 _WORK_PER_CASE = 50_000  # what going through a case costs besides its multiplications
@@ -97,6 +99,11 @@ class Solver:
     @property
     def step_range(self) -> tuple[int, int]:
         return int(self.program.tally[LEAF_END]), int(self.program.tally[TABLE_END])
+
+    @property
+    def factors(self) -> np.ndarray:
+        """Those that the program has as leaves."""
+        return self.program.sources[UNIT + 1 : self.program.tally[FACTOR_END]]
 
     def by_variable(self, by_step: np.ndarray, by_axis: np.ndarray | float = 1.0) -> np.ndarray:
         """For each variable, the sum of these products over the steps' axes that are its own."""
@@ -273,16 +280,22 @@ class Solver:
     def refusal(self) -> LimitError:
         if self.work >= UNBOUNDED:
             need = f"a table of more than 2^50 entries ({bytes_text(8 * MAX_ENTRIES)})"
+            advice = "Observe more variables."
         else:
             need = (
                 f"{bytes_text(self.memory)} of memory (its largest table has "
                 f"{self.largest_table():,} entries)"
             )
-        limit = bytes_text(self.findings.memory_limit)
+            advice = "Observe more variables, or raise memory_limit."
+        if (self.findings.roles & MAXIMISED).any():
+            advice += (
+                " In most_probable, variables= can name those of interest, such as the causes, so "
+                "that unobserved effects cost nothing."
+            )
         return LimitError(
-            f"An exact answer needs {need}, and the limit is {limit}. "
-            "Observe more variables, raise memory_limit, or estimate the posterior with "
-            'method="sampling".'
+            f"An exact answer needs {need}, and the limit is "
+            f"{bytes_text(self.findings.memory_limit)}. {advice} For an estimate of each "
+            'posterior, call query or marginals with method="sampling".'
         )
 
 

@@ -1,7 +1,7 @@
 """A factor graph and a question about it, as kernels read them.
 
-Python hands a kernel a few flat arrays, since every argument costs time at the border. The
-`open_*` functions cut them into named spans, in compiled code and in Python alike.
+Python hands a kernel a few flat arrays, since every argument costs time at the border. They are
+cut into named spans, in compiled code and in Python alike.
 """
 
 from __future__ import annotations
@@ -88,11 +88,6 @@ def open_structure(packed: np.ndarray) -> Structure:
         tail(packed, packed[16]),
         tail(packed, packed[17]),
     )
-
-
-@subroutine
-def open_request(request: np.ndarray, count: int) -> Request:
-    return Request(span(request, 0, count), span(request, count, count))
 
 
 def packed_structure(graph: FactorGraph) -> np.ndarray:

@@ -14,11 +14,11 @@ import numpy as np
 
 from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.solver import Solver
-from pgm_engine.inference.discrete.structure import CUT, TRACE, open_structure
+from pgm_engine.inference.discrete.structure import CUT, TRACE, Structure, open_structure
 from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
-from pgm_engine.jit import kernel, map_threads, span, tail
+from pgm_engine.jit import kernel, map_threads, span, subroutine, tail
 from pgm_engine.model.labels import MISSING
 
 _CELLS_PER_BLOCK = 2**17
@@ -111,13 +111,7 @@ def _draw_forwards(
         drawn, size = tail(codes[variable], 0), net.sizes[variable]
         if drawn[0] != MISSING:
             continue
-        factor = net.distributions[variable]
-        for row in range(rows):
-            starts[row] = net.value_starts[factor]
-        for slot in range(net.scope_starts[factor], net.scope_starts[factor + 1] - 1):
-            given, stride = tail(codes[net.scopes[slot]], 0), net.strides[slot]
-            for row in range(rows):
-                starts[row] += given[row] * stride
+        locate(net, codes, net.distributions[variable], variable, starts)
         for row in range(rows):
             shares = span(values, starts[row], size)
             luck, state = rng.random(), 0
@@ -127,3 +121,23 @@ def _draw_forwards(
             while shares[state] == 0:  # rounding has carried the luck past the last possible state
                 state -= 1
             drawn[row] = state
+
+
+@subroutine
+def locate(
+    net: Structure, codes: np.ndarray, factor: int, variable: int, starts: np.ndarray
+) -> int:
+    """Write where each row's entry of a factor is, for a variable's first state. Return how far
+    apart that variable's states are.
+    """
+    own_stride = 0
+    for row in range(codes.shape[1]):
+        starts[row] = net.value_starts[factor]
+    for slot in range(net.scope_starts[factor], net.scope_starts[factor + 1]):
+        given, stride = tail(codes[net.scopes[slot]], 0), net.strides[slot]
+        if net.scopes[slot] == variable:
+            own_stride = stride
+        else:
+            for row in range(codes.shape[1]):
+                starts[row] += given[row] * stride
+    return own_stride

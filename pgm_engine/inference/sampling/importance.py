@@ -16,15 +16,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.errors import LimitError
-from pgm_engine.factors.graph import NONE
 from pgm_engine.inference.blame import impossible
-from pgm_engine.inference.discrete.structure import CUT, Structure, open_structure
+from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.inference.discrete.structure import EVIDENCE, WANTED, Structure, open_structure
+from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.exact import joint_size, log_probability
 from pgm_engine.inference.findings import Findings
-from pgm_engine.inference.sampling.draws import seeded_blocks
+from pgm_engine.inference.sampling.draws import locate, seeded_blocks
 from pgm_engine.inference.sampling.propagation import upward_messages
-from pgm_engine.jit import kernel, map_threads, span, subroutine, tail
+from pgm_engine.jit import inlined, kernel, map_threads, span, subroutine, tail
 from pgm_engine.model.labels import MISSING
 
 DEFAULT_SAMPLES = 100_000
@@ -42,35 +43,35 @@ class Estimates(NamedTuple):
 
 
 class _Proposal(NamedTuple):
-    codes: np.ndarray
     sequence: np.ndarray  # the variables to draw, parents first
-    likelihoods: np.ndarray  # by state
+    is_checked: np.ndarray  # by variable: whether it has a likelihood, or more than its own table
+    log_likelihoods: np.ndarray  # by state
     tilts: np.ndarray  # by state
-    check_starts: np.ndarray  # by variable: its range of `checks`
-    checks: np.ndarray  # factors, each under the last of its variables to be drawn
+    factor_starts: np.ndarray  # by variable: its range of `factors`
+    factors: np.ndarray  # each under the last of its variables to be drawn
+
+
+class _Block(NamedTuple):
+    """Some samples, which are drawn side by side, a variable at a time."""
+
+    codes: np.ndarray  # (variables, samples)
+    weights: np.ndarray
+    log_weights: np.ndarray  # what has been taken out of `weights` to keep them in range
+    starts: np.ndarray  # by sample: where its shares of the present variable's states begin
+    shares: np.ndarray
 
 
 def estimate(
-    engine: Engine,
-    findings: Findings,
-    groups: Sequence[Sequence[int]],
-    samples: int,
-    seed: int | None,
+    engine: Engine, findings: Findings, groups: list[list[int]], samples: int, seed: int | None
 ) -> Estimates:
-    """The joint posterior of each group of variables."""
+    """The joint posterior of each group of variables. The groups have equally many."""
     proposal = _proposal(engine, findings, [variable for group in groups for variable in group])
     blocks = seeded_blocks(samples, len(engine.graph.sizes), np.random.SeedSequence(seed))
-    cells = np.cumsum([0, *(joint_size(engine, group) for group in groups)])
-    # Sums of weights and of squared weights, relative to the largest weight so far.
-    sums, top = np.zeros((2, cells[-1])), -math.inf
-    for positions, log_weights in map_threads(partial(_draw, engine, proposal, groups), blocks):
-        before, top = top, max(top, log_weights.max())
-        if top > -math.inf:
-            weights = np.tile(np.exp(log_weights - top), len(groups))
-            flat = (positions + cells[:-1, None]).ravel()
-            for power in (1, 2):
-                sums[power - 1] *= math.exp(power * (before - top))
-                sums[power - 1] += np.bincount(flat, weights**power, cells[-1])
+    work = partial(_block_sums, engine, findings, proposal, np.array(groups))
+    sums, top, powers = np.zeros((2, 1)), -math.inf, np.array([[1], [2]])
+    for own_sums, own_top in map_threads(work, blocks):
+        before, top = top, max(top, own_top)
+        sums = sums * np.exp(powers * (before - top)) + own_sums * np.exp(powers * (own_top - top))
     return from_sums(engine, findings, groups, sums, samples)
 
 
@@ -119,140 +120,152 @@ def _too_few(engine: Engine, findings: Findings, samples: int, effective: float)
 
 def _proposal(engine: Engine, findings: Findings, targets: list[int]) -> _Proposal:
     graph, net, codes = engine.graph, open_structure(engine.structure), findings.all_codes
-    starts, is_cut = net.state_starts[: len(codes) + 1], findings.all_roles & CUT != 0
-    needed, factors, checked = {*targets, *findings.weights}, [], []
-    for factor in net.factor_order[: net.factor_count].tolist():
-        child = net.children[factor]
-        is_check = child == NONE or codes[child] != MISSING
-        if child == NONE or (not is_cut[child] and (is_check or child in needed)):
-            needed.update(graph.scopes[factor])
-            factors.append(factor)
-            checked += [factor] * bool(is_check)
+    starts, factors = net.state_starts[: len(codes) + 1], _factors(engine, findings, targets)
+    needed = {variable for factor in factors for variable in graph.scopes[factor]}
     sequence = [v for v in graph.top_down if v in needed and codes[v] == MISSING]
     turns = {variable: turn for turn, variable in enumerate(sequence)}
+    completed: list[list[int]] = [[] for _ in graph.sizes]
+    for factor in factors:
+        scope = [*graph.scopes[factor]]
+        if free := [variable for variable in scope if variable in turns]:
+            completed[max(free, key=turns.__getitem__)].append(factor)
+        else:
+            strides = span(net.strides, net.scope_starts[factor], len(scope))
+            if graph.part(engine.values, factor)[codes[scope] @ strides] == 0:
+                raise impossible(engine, findings)
 
-    likelihoods = np.ones(starts[-1])
+    log_likelihoods, log_tilts = np.zeros((2, starts[-1]))
     for variable, logs in findings.weights.items():
-        likelihoods[starts[variable] : starts[variable + 1]] = np.exp(logs)
-    checks: list[list[int]] = [[] for _ in graph.sizes]
-    for factor in checked:
-        if free := [variable for variable in graph.scopes[factor] if variable in turns]:
-            checks[max(free, key=turns.__getitem__)].append(factor)
-        elif engine.values[_entry(net, codes, factor)] == 0:
-            raise impossible(engine, findings)
-    if findings.clash is not None:
-        raise impossible(engine, findings)
-
-    log_tilts = np.zeros(starts[-1])
-    for variable, factor, message in upward_messages(engine, findings, likelihoods, factors[::-1]):
-        if factor not in checks[variable]:
-            log_tilts[starts[variable] : starts[variable + 1]] += np.log(message + 1e-300)
+        log_likelihoods[starts[variable] : starts[variable + 1]] = logs
+    for variable, factor, logs in upward_messages(engine, findings, log_likelihoods, factors):
+        if factor not in completed[variable]:
+            log_tilts[starts[variable] : starts[variable + 1]] += logs
     log_tilts -= np.repeat(np.maximum.reduceat(log_tilts, starts[:-1]), graph.sizes)
+    is_checked = np.array([own != [graph.distributions[v]] for v, own in enumerate(completed)])
+    is_checked[[*findings.weights]] = True
     return _Proposal(
-        codes.copy(),
         np.array(sequence, np.int64),
-        likelihoods,
+        is_checked,
+        log_likelihoods,
         np.exp(log_tilts) + 1e-100,
-        np.cumsum([0, *map(len, checks)]),
-        np.array([factor for own in checks for factor in own], np.int64),
+        np.cumsum([0, *map(len, completed)]),
+        np.array([factor for own in completed for factor in own], np.int64),
     )
 
 
-def _draw(
+def _factors(engine: Engine, findings: Findings, targets: list[int]) -> list[int]:
+    """Those that matter, from the top down."""
+    if findings.clash is not None:
+        raise impossible(engine, findings)
+    with borrowed(engine.needs) as space:
+        factors = (
+            Solver(engine, findings.with_role(targets, WANTED), EVIDENCE, space).plan().factors
+        )
+        top_down = open_structure(engine.structure).factor_order[: len(engine.graph.scopes)][::-1]
+        return top_down[np.isin(top_down, factors)].tolist()
+
+
+def _block_sums(
     engine: Engine,
+    findings: Findings,
     proposal: _Proposal,
-    groups: Sequence[Sequence[int]],
-    block: tuple[slice, np.random.Generator],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each sample's cell in each group's joint, and its log weight."""
-    rows, rng = block
-    codes = np.tile(proposal.codes, (rows.stop - rows.start, 1))
-    log_weights, shares = np.empty(len(codes)), np.empty(max(engine.graph.sizes))
-    _draw_weighted(engine.structure, engine.values, proposal, rng, codes, log_weights, shares)
-    positions = np.zeros((len(groups), len(codes)), np.int64)
-    for position, group in zip(positions, groups, strict=True):
-        for variable in group:
-            position *= engine.sizes[variable]
-            position += np.maximum(codes[:, variable], 0)
-    return positions, log_weights
-
-
-@subroutine
-def _entry(net: Structure, codes: np.ndarray, factor: int) -> int:
-    """Where in the values a factor's entry for these states is."""
-    entry = net.value_starts[factor]
-    for slot in range(net.scope_starts[factor], net.scope_starts[factor + 1]):
-        entry += codes[net.scopes[slot]] * net.strides[slot]
-    return entry
+    groups: np.ndarray,
+    seeded: tuple[slice, np.random.Generator],
+) -> tuple[np.ndarray, float]:
+    """A block's part of what `from_sums` takes, and the log weight that it is relative to."""
+    rows, rng = seeded
+    count, sizes = rows.stop - rows.start, np.array(engine.graph.sizes)
+    codes = findings.all_codes.astype(np.int32)[:, None].repeat(count, axis=1)
+    room = np.empty(count, np.int64), np.empty(count * sizes.max())
+    block = _Block(codes, np.ones(count), np.zeros(count), *room)
+    _draw_weighted(engine.structure, engine.values, engine.log_values, proposal, rng, block)
+    log_weights = block.log_weights + np.log(block.weights)
+    top = log_weights.max(initial=-1e300)
+    cells = np.zeros((len(groups), count), np.int64)
+    for members in groups.T:
+        cells = cells * sizes[members, None] + codes[members]
+    starts = np.append(0, sizes[groups].prod(axis=1).cumsum())
+    cells, weights = (cells + starts[:-1, None]).ravel(), np.exp(log_weights - top)
+    sums = [
+        np.bincount(cells, np.tile(own, len(groups)), starts[-1]) for own in (weights, weights**2)
+    ]
+    return np.array(sums), top
 
 
 @kernel
 def _draw_weighted(
     structure: np.ndarray,
     values: np.ndarray,
+    log_values: np.ndarray,
     proposal: _Proposal,
     rng: np.random.Generator,
-    all_codes: np.ndarray,
-    log_weights: np.ndarray,
-    shares: np.ndarray,
+    block: _Block,
 ) -> None:
-    net = open_structure(structure)
-    for sample in range(len(all_codes)):
-        codes, log_weight, weight = tail(all_codes[sample], 0), 0.0, 1.0
-        for variable in proposal.sequence:
-            size = net.sizes[variable]
-            tilts = span(proposal.tilts, net.state_starts[variable], size)
-            log_weight += _local_shares(net, values, proposal, codes, variable, tail(shares, 0))
-            plain = tilted = 0.0
-            for state in range(size):
-                plain, tilted = plain + shares[state], tilted + shares[state] * tilts[state]
-            if tilted == 0:
-                log_weight = -np.inf
-                break
-            floor, total = _UNTILTED * tilted / plain, (1 + _UNTILTED) * tilted
-            luck = rng.random() * total
-            for state in range(size):
-                if shares[state] > 0 and luck >= 0:
-                    codes[variable] = state
-                    luck -= shares[state] * (tilts[state] + floor)
-            weight *= total / (tilts[codes[variable]] + floor)
-            if not 1e-50 < weight < 1e50:
-                log_weight, weight = log_weight + np.log(weight), 1.0
-        log_weights[sample] = log_weight + np.log(weight)
+    net, count = open_structure(structure), len(block.weights)
+    starts, weights = tail(block.starts, 0), tail(block.weights, 0)
+    for turn in range(len(proposal.sequence)):
+        variable = proposal.sequence[turn]
+        if proposal.is_checked[variable]:
+            _checked_shares(net, tail(log_values, 0), proposal, block, variable)
+            table = tail(block.shares, 0)
+        else:
+            locate(net, block.codes, net.distributions[variable], variable, starts)
+            table = tail(values, 0)
+        size, drawn = net.sizes[variable], tail(block.codes[variable], 0)
+        tilts = span(proposal.tilts, net.state_starts[variable], size)
+        for sample in range(count):
+            shares = span(table, starts[sample], size)
+            drawn[sample], weight = _draw_tilted(shares, tilts, size, rng.random())
+            weights[sample] *= weight
+            if not 1e-50 < weights[sample] < 1e50:
+                block.log_weights[sample] += np.log(weights[sample])
+                weights[sample] = 1.0
+
+
+@inlined
+def _draw_tilted(
+    shares: np.ndarray, tilts: np.ndarray, size: int, luck: float
+) -> tuple[int, float]:
+    """A state, and its share over its chance of being drawn."""
+    plain = tilted = 0.0
+    for state in range(size):
+        plain, tilted = plain + shares[state], tilted + shares[state] * tilts[state]
+    if tilted == 0:
+        return 0, 0.0
+    floor, total = _UNTILTED * tilted / plain, (1 + _UNTILTED) * tilted
+    luck, chosen = luck * total, 0
+    for earlier in range(size - 1):
+        luck -= shares[earlier] * (tilts[earlier] + floor)
+        chosen += luck >= 0
+    while shares[chosen] == 0:  # rounding has carried the luck past the last possible state
+        chosen -= 1
+    return chosen, total / (tilts[chosen] + floor)
 
 
 @subroutine
-def _local_shares(
-    net: Structure,
-    values: np.ndarray,
-    proposal: _Proposal,
-    codes: np.ndarray,
-    variable: int,
-    shares: np.ndarray,
-) -> float:
-    """For each state, the product of the factors that it completes. Returns their log scale."""
-    size, first_check = net.sizes[variable], proposal.check_starts[variable]
-    codes[variable] = 0
-    for state in range(size):
-        shares[state] = proposal.likelihoods[net.state_starts[variable] + state]
-    if net.distributions[variable] != NONE:
-        own = span(values, _entry(net, codes, net.distributions[variable]), size)
+def _checked_shares(
+    net: Structure, log_values: np.ndarray, proposal: _Proposal, block: _Block, variable: int
+) -> None:
+    """For each sample and state, the product of the factors that the variable completes.
+
+    It is made in logarithms, since thousands of observed children may pull one way and then back.
+    """
+    size, count = net.sizes[variable], len(block.weights)
+    shares, starts = tail(block.shares, 0), tail(block.starts, 0)
+    likelihoods = span(proposal.log_likelihoods, net.state_starts[variable], size)
+    for sample in range(count):
         for state in range(size):
-            shares[state] *= own[state]
-    checks = proposal.check_starts[variable + 1] - first_check
-    if checks == 0:
-        return 0.0
-    # In logarithms, since thousands of observed children may pull first one way and then back.
-    top = -np.inf
-    for state in range(size):
-        codes[variable] = state
-        log_share, share = 0.0, shares[state]
-        for check in range(first_check, first_check + checks):
-            if share < 1e-100:
-                log_share, share = log_share + np.log(share) if share else -np.inf, 1.0
-            share *= values[_entry(net, codes, proposal.checks[check])]
-        shares[state] = log_share + np.log(share) if share else -np.inf
-        top = max(top, shares[state])
-    for state in range(size):
-        shares[state] = math.exp(shares[state] - top) if top > -np.inf else 0.0
-    return top
+            shares[sample * size + state] = likelihoods[state]
+    for at in range(proposal.factor_starts[variable], proposal.factor_starts[variable + 1]):
+        stride = locate(net, block.codes, proposal.factors[at], variable, starts)
+        for sample in range(count):
+            for state in range(size):
+                shares[sample * size + state] += log_values[starts[sample] + state * stride]
+    for sample in range(count):
+        own, top = span(shares, sample * size, size), -np.inf
+        for state in range(size):
+            top = max(top, own[state])
+        for state in range(size):
+            own[state] = math.exp(own[state] - top) if top > -np.inf else 0.0
+        starts[sample] = sample * size
+        block.log_weights[sample] += top

@@ -28,13 +28,13 @@ class _Messages(NamedTuple):
 
 
 def upward_messages(
-    engine: Engine, findings: Findings, likelihoods: np.ndarray, factors: Sequence[int]
+    engine: Engine, findings: Findings, log_likelihoods: np.ndarray, factors: Sequence[int]
 ) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Variable, factor, and the likelihood that one gets from the other, unless it is its child."""
+    """Variable, factor, and the log likelihood that the factor sends it. Children get none."""
     graph, net = engine.graph, open_structure(engine.structure)
     members, starts = net.scopes[: net.scope_starts[net.factor_count]], net.state_starts
     link_starts = np.cumsum([0, *net.sizes[members]])
-    beliefs = np.log(likelihoods + 1e-300)
+    beliefs = np.maximum(log_likelihoods, -1e6)
     for variable in np.flatnonzero(findings.codes >= 0).tolist():
         beliefs[starts[variable] : starts[variable + 1]] = -1e6
         beliefs[starts[variable] + findings.codes[variable]] = 0
@@ -45,7 +45,7 @@ def upward_messages(
     for factor in factors:
         for link, variable in enumerate(graph.scopes[factor], net.scope_starts[factor]):
             if variable != net.children[factor]:
-                yield variable, factor, np.exp(logs[link_starts[link] : link_starts[link + 1]])
+                yield variable, factor, logs[link_starts[link] : link_starts[link + 1]]
 
 
 @kernel

@@ -13,7 +13,7 @@ import numpy as np
 
 from pgm_engine.factors.graph import NONE
 from pgm_engine.inference.discrete.program import LEAF_END, Program, open_program
-from pgm_engine.jit import kernel, span, subroutine, tail, wide
+from pgm_engine.jit import kernel, span, spans, subroutine, tail, wide
 
 _BAG = 64
 _WARMEST, _COLDEST = 2.0, 8.0
@@ -41,7 +41,7 @@ def annealed(
     """The variables in the best order found from a packed one, for the leaves in `scratch`."""
     count = len(delays)
     nodes = count + int(open_program(scratch).tally[LEAF_END]) + 1
-    links, counts = np.full(3 * nodes, NONE), np.zeros(2 + (2 + _BAG) * nodes, np.int64)
+    links, counts = np.full(3 * nodes, NONE), np.zeros((3 + _BAG) * nodes, np.int64)
     parents = np.full(count + 1, NONE)  # the last stands for NONE itself
     _anneal(scratch, order, delays, effort, links, counts, np.zeros(count), parents)
     depths = (parents != NONE).astype(np.int64)
@@ -62,15 +62,9 @@ def _anneal(
     best_parents: np.ndarray,
 ) -> None:
     program, count, nodes = open_program(scratch), len(delays), len(links) // 3
-    tree = _Tree(
-        span(links, 0, nodes),
-        span(links, nodes, nodes),
-        span(links, 2 * nodes, nodes),
-        span(counts, 2, nodes),
-        span(counts, 2 + nodes, nodes),
-        tail(counts, 2 + 2 * nodes),
-        span(counts, 0, 2),
-    )
+    parents, first_children, siblings = spans(links, 3, nodes)
+    tally, lengths, stamps = spans(counts, 3, nodes)
+    tree = _Tree(parents, first_children, siblings, lengths, stamps, tail(counts, 3 * nodes), tally)
     trial, ranks = nodes - 1, tail(order, 1 + count)
     for leaf in range(program.tally[LEAF_END]):
         node, first = count + leaf, program.axes.starts[leaf]

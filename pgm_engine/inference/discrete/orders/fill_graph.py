@@ -11,20 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_engine.jit import span, subroutine, tail
+from pgm_engine.jit import subroutine, tail
 
 # Positions in `FillGraph.tally`.
 POOL_TOP = 0
 STAMP = 1
 EFFORT = 2  # neighbours visited, as a measure of time that does not depend on the machine
-POOL_SIZE = 3
-
-GRAPH_SPANS = 9
 
 
 class FillGraph(NamedTuple):
     """Lists of neighbours in one pool. Eliminated neighbours are dropped on the next visit."""
 
+    pool: np.ndarray
+    pool_size: int
     tally: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
@@ -35,29 +34,6 @@ class FillGraph(NamedTuple):
     around: np.ndarray  # the summed weight of a variable's neighbours
     fills: np.ndarray
     touched: np.ndarray  # the stamp of the last elimination that changed a variable's fill
-    pool: np.ndarray
-
-
-@subroutine
-def open_graph(memory: np.ndarray, count: int, pool_size: int) -> FillGraph:
-    graph = FillGraph(
-        span(memory, 0, 4),
-        span(memory, 4, count),
-        span(memory, 4 + count, count),
-        span(memory, 4 + 2 * count, count),
-        span(memory, 4 + 3 * count, count),
-        span(memory, 4 + 4 * count, count),
-        span(memory, 4 + 5 * count, count),
-        span(memory, 4 + 6 * count, count),
-        span(memory, 4 + 7 * count, count),
-        span(memory, 4 + 8 * count, count),
-        span(memory, 4 + GRAPH_SPANS * count, pool_size),
-    )
-    graph.tally[POOL_TOP] = graph.tally[STAMP] = graph.tally[EFFORT] = 0
-    graph.tally[POOL_SIZE] = pool_size
-    for variable in range(count):
-        graph.stamps[variable] = graph.touched[variable] = 0
-    return graph
 
 
 @subroutine
@@ -163,7 +139,7 @@ def _link(graph: FillGraph, variable: int, neighbour: int, common_weight: int) -
     length = graph.lengths[variable]
     if length == graph.capacities[variable]:
         start, capacity = graph.tally[POOL_TOP], 2 * length + 2
-        if start + capacity > graph.tally[POOL_SIZE]:
+        if start + capacity > graph.pool_size:
             return False
         for slot in range(length):
             graph.pool[start + slot] = graph.pool[graph.starts[variable] + slot]

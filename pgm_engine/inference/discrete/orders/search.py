@@ -13,22 +13,21 @@ import numpy as np
 
 from pgm_engine.inference.discrete.orders.fill_graph import (
     EFFORT,
-    GRAPH_SPANS,
     POOL_TOP,
     FillGraph,
     count_fills,
     eliminate,
     neighbours,
-    open_graph,
 )
 from pgm_engine.inference.discrete.program import LEAF_END, MAX_ENTRIES, UNIT, Program, open_program
 from pgm_engine.inference.discrete.structure import open_structure
-from pgm_engine.jit import kernel, span, subroutine, tail
+from pgm_engine.jit import kernel, span, spans, subroutine, tail
 
 _UPWARD_SWEEP, _FIRST_CROSSING = 2, 3
 _CROSSING_EVERY = 7  # trials
 _EFFORT_PER_VARIABLE = 100
 _LATER_STAGE = 1e30
+_ROWS = 10  # of the largest record
 _FILL_ROOM = 400  # for each variable: 50 edges, from both ends, in lists that double
 
 
@@ -36,23 +35,23 @@ class _Part(NamedTuple):
     """A connected part of the graph, and its edges before any elimination."""
 
     size: int
+    edges: np.ndarray
     members: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
-    edges: np.ndarray
 
 
 class _Trial(NamedTuple):
     """Room for one trial. `winners` is a tournament tree over `scores`, which go by member."""
 
+    delays: np.ndarray  # by variable: 0 summed, 1 maximised, 2 kept
+    scores: np.ndarray
+    noise: np.ndarray
     slots: np.ndarray  # by variable: its place among the members
     heights: np.ndarray  # by variable: its place from the bottom up
-    delays: np.ndarray  # by variable: 0 summed, 1 maximised, 2 kept
     changed: np.ndarray
     sequence: np.ndarray
     winners: np.ndarray
-    scores: np.ndarray
-    noise: np.ndarray
 
 
 def packed_order(sequence: np.ndarray) -> np.ndarray:
@@ -70,11 +69,12 @@ def find_order(
     """
     count, program = len(delays), open_program(scratch)
     edge_room = int((np.diff(program.axes.starts[: program.tally[LEAF_END] + 1]) ** 2).sum())
-    memory = np.empty(4 + (GRAPH_SPANS + 9 + _FILL_ROOM) * count + 5 * edge_room, np.int64)
-    order = np.empty(1 + 2 * count, np.int64)
+    edges, pool = (np.empty(n, np.int64) for n in (edge_room, _FILL_ROOM * count + 4 * edge_room))
+    rows, floats = np.zeros((3, _ROWS * (2 * count + 2)), np.int64), np.empty(2 * count)
+    sequence = np.empty(count, np.int64)
     effort = float(effort[0]), float(effort[1])  # an int would compile the search again
-    _search(structure, scratch, delays, effort, edge_room, memory, np.empty(2 * count), order)
-    return order
+    _search(structure, scratch, delays, effort, (edges, pool, rows, floats), sequence)
+    return packed_order(sequence)
 
 
 @kernel
@@ -83,45 +83,32 @@ def _search(
     scratch: np.ndarray,
     delays: np.ndarray,
     effort: tuple[float, float],
-    edge_room: int,
-    memory: np.ndarray,
-    floats: np.ndarray,
-    order: np.ndarray,
+    memory: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    sequence: np.ndarray,
 ) -> None:
     net, program = open_structure(structure), open_program(scratch)
-    count = net.variable_count
-    members, starts = span(memory, 0, count), span(memory, count, count)
-    lengths, edges = span(memory, 2 * count, count), span(memory, 9 * count, edge_room)
-    trial = _Trial(
-        span(memory, 3 * count, count),
-        span(memory, 4 * count, count),
-        span(delays, 0, count),
-        span(memory, 5 * count, count),
-        span(memory, 6 * count, count),
-        span(memory, 7 * count, 2 * count),
-        span(floats, 0, count),
-        span(floats, count, count),
-    )
-    pool_size = len(memory) - (GRAPH_SPANS + 9) * count - edge_room - 4
-    graph = open_graph(tail(memory, 9 * count + edge_room), count, pool_size)
-    _list_edges(program, _Part(count, members, starts, lengths, edges), graph)
+    (edges, pool, rows, floats), count = memory, net.variable_count
+    room, (scores, noise) = rows.shape[1] // _ROWS, spans(floats, 2, count)
+    whole = _Part(count, tail(edges, 0), *spans(rows[0], 3, room))
+    trial = _Trial(tail(delays, 0), scores, noise, *spans(rows[1], 5, room))
+    graph = FillGraph(tail(pool, 0), len(pool), *spans(rows[2], _ROWS, room))
+    _list_edges(program, whole, graph)
     for position in range(count):
         trial.heights[net.bottom_up[position]] = position
         trial.slots[position] = -1
 
-    order[0], placed = count, 0
+    placed = 0
     for seed in range(count):
         if trial.slots[seed] >= 0:
             continue
-        size = _gather_part(seed, _Part(0, members, starts, lengths, edges), trial.slots)
-        part, best = _Part(size, members, starts, lengths, edges), span(order, 1 + placed, size)
+        size = _gather_part(seed, whole, trial.slots)
+        part = _Part(size, whole.edges, whole.members, whole.starts, whole.lengths)
+        best = span(sequence, placed, size)
         for slot in range(size):
-            best[slot] = members[slot]
+            best[slot] = part.members[slot]
         if size > 2:
             _search_part(program.widths, part, graph, trial, effort, best)
         placed += size
-    for position in range(count):
-        order[1 + count + order[1 + position]] = position
 
 
 @subroutine
