@@ -7,24 +7,25 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
+from pgm_engine.data.reading.dialects import Quoting, likeliest_separator
 from pgm_engine.data.reading.heading import Row
 from pgm_engine.data.reading.options import ReadOptions
-from pgm_engine.data.reading.typed_text import SPACES, TypedText
+from pgm_engine.data.reading.typed_text import ROW_COUNT, TypedText
 from pgm_engine.errors import FileFormatError, LimitError
-from pgm_engine.files import FilePath, format_suffix, is_gzipped, text_encoding, undecodable
+from pgm_engine.files import FilePath, is_gzipped, text_encoding, undecodable
 from pgm_engine.jit import map_threads
 
 BLOCK_BYTES = 2**22
 MAX_ROW = 2**23
 _GLANCE = 2**16
-_FEW_LABELS = 100
+_FEW_LABELS = 500
 
 
 class DelimitedFile(TypedText):
@@ -33,7 +34,14 @@ class DelimitedFile(TypedText):
         self.path, named = path, options.get("encoding")
         self._encoding = text_encoding(b"" if named else self._telling_bytes(), path, named)
         self._title_lines = (options.get("header_line") or 1) - 1
-        self.separator = options.get("separator") or self._likeliest_separator()
+        with self._text(self._title_lines) as text:
+            lines = list(islice(iter(lambda: text.readline(MAX_ROW), ""), 200))
+        self.separator = options.get("separator") or likeliest_separator(lines, path)
+        self._quoting = Quoting(self.separator)
+        # R's write.table numbers the rows, in quotes, in a column that the header leaves out.
+        widths = [len(row) for row in csv.reader(lines[:2], delimiter=self.separator)]
+        is_wider = len(widths) == 2 and widths[1] == widths[0] + 1
+        self._has_row_names = is_wider and lines[0][0] == '"' and lines[1].startswith('"1"')
         super().__init__(options)
         self.with_numbers = self.schema.names
         few = {at for name, at in self.positions.items() if len(self.samples[name]) <= _FEW_LABELS}
@@ -45,11 +53,12 @@ class DelimitedFile(TypedText):
         lines = chain.from_iterable(io.StringIO(block.decode(), newline="") for block in blocks)
         reader, before = csv.reader(lines, delimiter=self.separator), 0
         for cells in reader:
-            yield Row(self._title_lines + before + 1, [cell.strip(SPACES) for cell in cells])
+            unnamed = [""] if self._has_row_names and not before else []
+            yield Row(self._title_lines + before + 1, [*unnamed, *map(str.strip, cells)])
             before = reader.line_num
 
     def raw_batches(self) -> Iterator[pa.Table]:
-        if first := next((row for row in self.rows() if row.line > self.header.line), None):
+        if first := next((row for row in self.rows() if row.line > self.last_of_header), None):
             yield from map_threads(self._split, self._blocks(first.line - 1, BLOCK_BYTES))
 
     def _split(self, block: bytes) -> pa.Table:
@@ -75,63 +84,49 @@ class DelimitedFile(TypedText):
             ) from None
 
     def _uneven_row(self, row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.strip(f'{SPACES}"{self.separator}') else "skip"
+        is_empty = re.fullmatch(rf'[\s"\x1a{re.escape(self.separator)}]*', row.text)
+        return "skip" if is_empty or ROW_COUNT.fullmatch(row.text.strip()) else "error"
 
     def _blocks(self, line: int, size: int) -> Iterator[bytes]:
         """The text below a line as UTF-8, cut between rows."""
-        with self._text() as text:
-            all(islice(text, line))
+        with self._text(line) as text:
             while block := text.read(size):
                 block += (end := text.readline(MAX_ROW))
                 if len(end) == MAX_ROW:
                     raise LimitError(f"{self.path}: a row is longer than {MAX_ROW >> 20} MiB.")
                 try:
-                    if '"' in block and not self._is_closed(block):
-                        block = self._closed(block, text, line)
-                    if self.separator == " ":
-                        block = re.sub(r'(?m)("[^"]*")|^ +| +(?=[ \r\n]|\Z)', r"\1", block)
-                    elif '"' in block and f'{self.separator} "' in block:
-                        quoted = rf'(^|[{re.escape(self.separator)}\r\n]) *("(?:[^"]|"")*+")'
-                        block = re.sub(quoted, r"\1\2", block)
-                    yield block.encode()
+                    block = self._closed(block, text, line) if '"' in block else block
+                    yield (content := self._quoting.unpadded(block).encode())
                 except UnicodeEncodeError:
-                    before = re.split("[\udc80-\udcff]", block, maxsplit=1)[0]
-                    raise undecodable(
-                        self.path, line + _lines(before) + 1, self._encoding
-                    ) from None
-                line += _lines(block)
-
-    @property
-    def _cell(self) -> str:
-        """Arrow would let a quote that was left open swallow the rows up to the next quote."""
-        plain = rf'[^"{re.escape(self.separator)}\r\n][^{re.escape(self.separator)}\r\n]*'
-        return rf'(?:"(?:[^"]|"")*" *|"(?:[^"\r\n]|"")*"{plain}|{plain}|)'
-
-    def _is_closed(self, text: str) -> bool:
-        pattern = rf"^(?:{self._cell}[{re.escape(self.separator)}\r\n])*{self._cell}$"
-        return pc.match_substring_regex(pa.scalar(text.encode()), pattern).as_py()
+                    line += _lines(re.split("[\udc80-\udcff]", block, maxsplit=1)[0].encode())
+                    raise undecodable(self.path, line + 1, self._encoding) from None
+                line += _lines(content)
 
     def _closed(self, block: str, text: io.TextIOWrapper, lines_before: int) -> str:
-        """The block and the rest of the cell that it ends in."""
+        """The block and the rest of any cell that it ends in."""
+        if closed := self._quoting.closed(block):
+            return closed
         rest = io.StringIO(newline="")
         while rest.tell() < MAX_ROW and (line := text.readline(MAX_ROW)):
             rest.write(line)
-            if '"' in line and self._is_closed(f'"{line}'):
+            if '"' in line and self._quoting.closed(f'"{line}'):
                 break
-        if self._is_closed(block := block + rest.getvalue()):
-            return block
-        sound = re.match(rf"(?:{self._cell}[{re.escape(self.separator)}\r\n])*+", block)
+        if closed := self._quoting.closed(block := block + rest.getvalue()):
+            return closed
+        lines_before += _lines(self._quoting.sound_start(block).encode())
         raise FileFormatError(
-            f"{self.path}, line {lines_before + _lines(sound[0] if sound else '') + 1:,}: a quote "
-            "opens a cell here and does not close it. Close it, or remove it."
+            f"{self.path}, line {lines_before + 1:,}: a quote opens a cell here and does not "
+            "close it. Close it, or remove it."
         )
 
     def _bytes(self) -> Any:
         return gzip.open(self.path) if is_gzipped(self.path) else open(self.path, "rb")
 
-    def _text(self) -> io.TextIOWrapper:
+    def _text(self, lines_skipped: int) -> io.TextIOWrapper:
         name = "utf-8-sig" if re.fullmatch(r"(?i)utf.?8", self._encoding) else self._encoding
-        return io.TextIOWrapper(self._bytes(), name, "surrogateescape", newline="")
+        text = io.TextIOWrapper(self._bytes(), name, "surrogateescape", newline="")
+        all(islice(text, lines_skipped))
+        return text
 
     def _telling_bytes(self) -> bytes:
         """The first stretches that are not plain ASCII."""
@@ -139,36 +134,7 @@ class DelimitedFile(TypedText):
             pieces = iter(lambda: stream.read(_GLANCE) + stream.readline(_GLANCE), b"")
             return b"".join(islice((p for p in pieces if not p.isascii() or b"\0" in p), 4))
 
-    def _likeliest_separator(self) -> str:
-        """The one that gives the longest run of rows with the same number of cells."""
-        with self._text() as text:
-            all(islice(text, self._title_lines))
-            lines = list(islice(iter(lambda: text.readline(MAX_ROW), ""), 200))
-        if zero := next((at for at, line in enumerate(lines, 1) if "\0" in line), 0):
-            raise FileFormatError(f"{self.path}, line {zero}: a zero byte, which text never has.")
-        suffix, filled = format_suffix(self.path), [line for line in lines if line.strip()]
-        if suffix == ".tsv" and (
-            "\t" in "".join(lines) or not re.search("[;|,]\\S", "".join(filled[:1]))
-        ):
-            return "\t"
-        runs = {separator: _even_run(lines, separator) for separator in "\t;|,"}
-        if max(runs.values())[0]:
-            return max(runs, key=runs.__getitem__)
-        # In a file that is named as CSV, spaces are more likely inside the cells of one column.
-        filled = [line.strip() for line in filled]
-        may_be = suffix != ".csv" and " " in "".join(filled[:1])
-        may_be |= all(line[-1].isdigit() for line in filled[1:])
-        return " " if may_be and _even_run(filled, " ")[0] > max(1, len(filled) / 2) else ","
 
-
-def _even_run(lines: list[str], separator: str) -> tuple[int, int]:
-    """The run's length, and minus the cells in which a quote is left; 0 for one column."""
-    rows = [*filter(any, csv.reader(lines, delimiter=separator, skipinitialspace=True))]
-    longest = max(([*run] for width, run in groupby(rows, len) if width > 1), key=len, default=[])
-    if len(longest) < 2 and longest != rows[:1]:
-        return 0, 0
-    return len(longest), -sum('"' in cell for row in longest for cell in row)
-
-
-def _lines(text: str) -> int:
-    return text.count("\n") or text.count("\r")
+def _lines(content: bytes) -> int:
+    line_feeds = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    return int(line_feeds) or content.count(b"\r")

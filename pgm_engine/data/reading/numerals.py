@@ -14,7 +14,7 @@ from pgm_engine.data.variables import FEW_VALUES
 _GROUPERS = "'’ \u202f"
 _ADVICE = 'Write all alike, or give the decimal mark: decimal="." or "," (--decimal)'
 _UNITS = "$€£¥₹%"
-_DRESS = rf" ?[{_UNITS}] ?|^\(|[)-]$"
+_DRESS = re.compile(rf" *[{_UNITS}] *|^\(|[)-]$")
 _EITHER, _GROUPED = (rf"^[+−-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$" for marks in (".,", ","))
 # Digits in groups that may as well be an internet address or a telephone number.
 _CODE = re.compile(r"\d{1,3}(\.\d{3}){3}|\d{3}( \d{3}){2,}")
@@ -54,7 +54,11 @@ class Style(NamedTuple):
         is_usual = self.unit != "%" and not any(sign.encode()[-1] in content for sign in unusual)
         if is_usual and not (b"-" in content and pc.ends_with(texts, "-").true_count):
             return texts
-        bare = pc.replace_substring_regex(texts, f" ?[{self.unit}] ?", "") if self.unit else texts
+        bare, sign = texts, f" *[{self.unit}] *"
+        if self.unit:
+            # A spreadsheet's accounting format shows zero as a dash beside the sign.
+            bare = pc.replace_substring_regex(texts, f"^({sign}-|-{sign})$", "0")
+            bare = pc.replace_substring_regex(bare, sign, "")
         bare = pc.replace_substring_regex(bare, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
         fits = {mark: pc.match_substring_regex(bare, _PATTERNS[mark]) for mark in ".,"}
         if self.basis == "assumed":
@@ -128,7 +132,7 @@ def column_styles(
 
 def _evidence(cells: set[str], is_numeric: bool) -> _Evidence | None:
     """None if the cells are not numbers. A few such as "$5", "10%", "(2)" or "2-" are labels."""
-    bare = {cell: re.sub(_DRESS, "", cell) for cell in cells}
+    bare = {cell: _DRESS.sub("", cell) for cell in cells}
     fits = {m: set(filter(re.compile(_PATTERNS[m]).match, bare.values())) for m in ".,"}
     numbers = [cell for cell in cells if bare[cell] in fits["."] or bare[cell] in fits[","]]
     units = set(_UNITS).intersection("".join(numbers))

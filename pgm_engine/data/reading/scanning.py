@@ -20,8 +20,8 @@ from pgm_engine.data.reading.delimited import DelimitedFile
 from pgm_engine.data.reading.finding import WORKBOOKS, is_parquet, partition_keys, table_files
 from pgm_engine.data.reading.numerals import Style, UnclearNumber, column_styles
 from pgm_engine.data.reading.options import ReadOptions, check_options, named_faults
-from pgm_engine.data.reading.table_file import TableFile, is_text, values, with_values
-from pgm_engine.data.reading.typed_text import GUARD, SPACES
+from pgm_engine.data.reading.table_file import TableFile, is_text, trimmed, values, with_values
+from pgm_engine.data.reading.typed_text import GUARD
 from pgm_engine.errors import DataError, listing
 from pgm_engine.files import FilePath, format_suffix
 from pgm_engine.jit import map_threads, on_one_thread
@@ -29,9 +29,8 @@ from pgm_engine.model.labels import NUMBER_MARKERS, Gaps
 from pgm_engine.progress import progress_bar
 
 ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
-_FAILED = pa.array(
-    ["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"]
-)
+_FAILED = r"^(#[¡¿]?[\p{Lu}/0]{3,}[!?]|Err:5\d\d)$"
+"""What a formula that failed shows, in Excel's languages and in LibreOffice."""
 _UNREAD = (".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst", ".feather", ".dta", ".sav")
 _MOST_SAMPLES = 5000
 
@@ -94,7 +93,7 @@ class FileTable:
         missing = options.get("missing")
         # Only the variable that reads a column of labels knows whether NA is a gap there.
         self._gaps = Gaps.given(missing, ())
-        self._markers = NUMBER_MARKERS if missing is None else ()
+        self._usual_markers = NUMBER_MARKERS if missing is None else ()
         self.files: list[TableFile] = []
         samples: dict[str, set[str]] = {}
         for file in files:
@@ -166,29 +165,30 @@ class FileTable:
         kind = chunks[0].type
         if not is_text(kind):
             if self._gaps.keys and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-                chunks = [self._with_gaps(c, c.fill_null(0).to_numpy()) for c in chunks]
+                chunks = list(map(self._with_gaps, chunks))
             return series.typed_series(chunks)
         chunks = [with_values(c, self._cleaned(file, name, values(c))) for c in chunks]
         declared = pa.string() if name in file.keys else file.schema.field(name).type
         if pa.types.is_dictionary(declared):
             labels = pa.chunked_array(map(values, chunks)).unique().drop_null().to_pylist()
-            return series.categorical(chunks, labels).set_categories(labels, declared.ordered)
+            return series.categorical(chunks, labels, declared.ordered)
         may_be_numbers = is_whole and (name in file.samples or pa.types.is_decimal(column.type))
-        numbers = series.number_series(chunks, self._markers) if may_be_numbers else None
-        return series.label_series(chunks, self._markers) if numbers is None else numbers
+        numbers = series.number_series(chunks, self._usual_markers) if may_be_numbers else None
+        return series.label_series(chunks, self._usual_markers) if numbers is None else numbers
 
     def _cleaned(self, file: TableFile, name: str, texts: pa.Array) -> pa.Array:
         """Without padding, with numbers written plainly, and with null for gaps."""
-        texts = texts.cast(pa.string())
-        content = bytes(texts.buffers()[2] or b"")  # a look at it is far quicker than at each cell
-        if any(space.encode()[-1] in content for space in SPACES):
-            texts = pc.utf8_trim(texts, SPACES)
+        texts = trimmed(texts.cast(pa.string()))
         if name not in self.uses:
             return texts
         texts = self._with_gaps(texts)
         if name not in file.samples:
             return texts
-        if b"#" in content and len(failed := texts.filter(pc.is_in(texts, _FAILED))):
+        content = bytes(texts.buffers()[2] or b"")  # a look at it is far quicker than at each cell
+        may_have_failed = b"#" in content or b":" in content
+        if may_have_failed and len(
+            failed := texts.filter(pc.match_substring_regex(texts, _FAILED))
+        ):
             cell = failed[0].as_py()
             problem = f"Mend it, or count it as a gap with missing=[{cell!r}] (--missing)."
             raise file.fault(name, cell, f"a formula in column {name!r} gave {cell}. {problem}")
@@ -197,14 +197,20 @@ class FileTable:
         if b"'" in content:
             texts = pc.replace_substring_regex(texts, GUARD, r"\1")
         try:
-            return self._with_gaps(file.styles[name].plain(texts)) if name in file.styles else texts
+            plain = file.styles[name].plain(texts) if name in file.styles else texts
         except UnclearNumber as error:
             cell, reason = error.args
             raise file.fault(name, cell, f"{cell!r} in column {name!r} {reason}") from None
+        return texts if plain is texts else self._with_gaps(plain)
 
-    def _with_gaps(self, cells: pa.Array, numbers: Any = None) -> pa.Array:
-        found = are_gaps(cells if numbers is None else numbers, self._gaps)
-        return pc.if_else(found, None, cells) if found.any() else cells
+    def _with_gaps(self, cells: pa.Array) -> pa.Array:
+        if not is_text(cells.type):
+            found = pa.array(are_gaps(cells.fill_null(0).to_numpy(), self._gaps))
+        elif self._usual_markers:  # so the user named none, and the cells are already trimmed
+            found = pc.equal(cells, "")
+        else:
+            found = pa.array(are_gaps(cells, self._gaps))
+        return pc.if_else(found, None, cells) if found.true_count else cells
 
 
 def _names(file: TableFile) -> list[str]:

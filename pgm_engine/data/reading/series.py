@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -47,13 +48,21 @@ def label_series(chunks: Sequence[pa.Array], markers: Sequence[str]) -> Any:
     )
 
 
-def categorical(chunks: Sequence[pa.Array], labels: list[str]) -> pd.Categorical:
-    known, width = pa.array(labels, pa.string()), np.min_scalar_type(-len(labels) - 1)
-    codes = [
-        each_row(chunk, lambda texts: pc.index_in(texts, known).cast(width.name)).fill_null(-1)
-        for chunk in chunks
-    ]
-    return pd.Categorical.from_codes(np.concatenate(codes), pd.Index(labels), validate=False)
+def categorical(chunks: Sequence[pa.Array], labels: list[str], is_ordered: bool = False) -> Any:
+    known, width = pa.array(labels, pa.string()), np.min_scalar_type(-len(labels) - 1).name
+
+    def numbered(texts: pa.Array) -> pa.Array:
+        return pc.index_in(texts, known).cast(width).fill_null(-1)
+
+    codes = (each_row(chunk, numbered) for chunk in chunks)
+    whole = np.concatenate([own.fill_null(-1) if own.null_count else own for own in codes])
+    return pd.Categorical.from_codes(whole, dtype=_dtype(is_ordered, *labels), validate=False)
+
+
+@lru_cache(1024)
+def _dtype(is_ordered: bool, *labels: str) -> pd.CategoricalDtype:
+    """Most parts of a table have the same labels, and pandas is slow to check them."""
+    return pd.CategoricalDtype(list(labels), is_ordered)
 
 
 def number_series(chunks: Sequence[pa.Array], markers: Sequence[str]) -> Any:
@@ -62,7 +71,8 @@ def number_series(chunks: Sequence[pa.Array], markers: Sequence[str]) -> Any:
     if distinct is not None and _are_labels(distinct, sum(map(len, chunks)), markers):
         return None
     texts = pa.chunked_array(map(values, chunks))
-    texts = pc.if_else(pc.is_in(texts, pa.array(markers, pa.string())), None, texts)
+    if pc.any(is_marker := pc.is_in(texts, pa.array(markers, pa.string()))).as_py():
+        texts = pc.if_else(is_marker, None, texts)
     numbers = _cast(texts, pa.float64())
     if numbers is None or not pc.all(pc.is_finite(numbers), min_count=0).as_py():
         return None

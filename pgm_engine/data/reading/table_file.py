@@ -6,6 +6,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -69,6 +70,12 @@ def each_row(array: pa.Array, work: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """A function of cells, which is worked out once for equal ones where that is known."""
     done = work(values(array))
     return done.take(array.indices) if pa.types.is_dictionary(array.type) else done
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    # A look at all bytes at once is far quicker. Those beyond ASCII come out negative.
+    lowest = np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=ord("a"))
+    return pc.utf8_trim_whitespace(texts) if lowest <= ord(" ") else texts
 
 
 def as_texts(array: pa.Array) -> pa.Array:

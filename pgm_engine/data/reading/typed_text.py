@@ -14,35 +14,43 @@ from pgm_engine.data.cells import parse_numbers
 from pgm_engine.data.reading.heading import Row, find_header
 from pgm_engine.data.reading.numerals import Style
 from pgm_engine.data.reading.options import ReadOptions, named_faults
-from pgm_engine.data.reading.table_file import TableFile, each_row, values
+from pgm_engine.data.reading.table_file import TableFile, each_row, trimmed, values
 from pgm_engine.errors import FileFormatError
 from pgm_engine.model.labels import NUMBER_MARKERS, checked_markers
 
 GUARD = r"^'('*[=+@-])"
 """The apostrophe that `writing` puts before what a spreadsheet would take for a formula."""
 
-SPACES = " \t\r\n\v\f\u00a0\u2007\u202f\u3000"
+ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
+"""What SQL tools print below a table."""
+
 _SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 200_000
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b")
 _NOTE = re.compile(r"(?i)(sources?|notes?|quelle|fonte|fuente) ?:|(exported|generated|printed) ")
-_LAST_ROWS = 4
+_TOP_ROWS, _LAST_ROWS = 40, 4
 
 
 class TypedText(TableFile):
-    """Leaves out titles, empty rows, and empty columns without a name."""
+    """Leaves out titles, a rule below the header, empty rows, and empty columns without a name.
+
+    The rows of data are those below the line `last_of_header`.
+    """
 
     def __init__(self, options: ReadOptions) -> None:
-        rows, cells = [], 0
+        rows, cells, first_line = [], 0, options.get("header_line") or 0
         for row in self.rows():
             rows.append(row)
-            cells += row.filled * (row.line >= (options.get("header_line") or 0))
-            is_long = len(rows) >= _SAMPLE_ROWS + (options.get("header_line") or 0)
+            cells += row.filled * (row.line >= first_line)
+            is_long = len(rows) >= _SAMPLE_ROWS + first_line
             if cells and (is_long or (cells > _SAMPLE_CELLS and len(rows) > 50)):
                 break
         markers = {"", *NUMBER_MARKERS, *checked_markers(options.get("missing"))}
+        rules = [row.line for row in rows[:_TOP_ROWS] if _is_rule("|".join(row.cells))]
+        rows = [row for row in rows if row.line not in rules]
         at = find_header(rows, self.path, options.get("header_line"), markers)
         self.header = header = rows[at]
+        self.last_of_header = header.line + (header.line + 1 in rules)
         # Some programs end each row with a separator and not the header, or the other way round.
         if len(widths := {len(row.cells) for row in rows[at + 1 :] if row.filled}) == 1:
             shorter = min(width := min(widths), len(header.cells))
@@ -86,7 +94,7 @@ class TypedText(TableFile):
         return self._fault(lambda cells: cell.split() == "".join(cells[at:][:1]).split(), problem)
 
     def _fault(self, is_at_fault: Callable[[list[str]], bool], problem: str) -> FileFormatError:
-        below = (row for row in self.rows() if row.line > self.header.line and row.filled)
+        below = (row for row in self.rows() if row.line > self.last_of_header and row.filled)
         line = next((f", line {row.line:,}" for row in below if is_at_fault(row.cells)), "")
         return FileFormatError(f"{self.path}{line}: {problem}")
 
@@ -105,13 +113,13 @@ class TypedText(TableFile):
 
     def _refuse_footer(self, batch: pa.Table, row: int) -> None:
         """A closing row that sums the others, or a note below them, would pass for a case."""
-        cells = {name: batch[name][row].as_py().strip(SPACES) for name in batch.column_names}
+        cells = {name: batch[name][row].as_py().strip() for name in batch.column_names}
         filled = [name for name, text in cells.items() if text]
         text, label = cells[filled[0]], batch.column_names[0]
 
         def is_sum(name: str, is_exact: bool) -> bool:
             style = self.styles.get(name, Style())._replace(basis="given")
-            texts = _trimmed(batch[name][: row + 1].cast(pa.string()).combine_chunks())
+            texts = trimmed(batch[name][: row + 1].cast(pa.string()).combine_chunks())
             numbers = parse_numbers(style.plain(texts))
             last, terms = numbers[-1], np.nan_to_num(numbers[:-1])
             if is_exact:
@@ -121,7 +129,9 @@ class TypedText(TableFile):
         def is_alone(name: str) -> bool:
             return _rows_equal_to(batch[name][: row + 1].chunks, [cells[name]]).sum() == 1
 
-        if _NOTE.match(text):
+        if ROW_COUNT.fullmatch(text):
+            is_footer = len(filled) == 1
+        elif _NOTE.match(text):
             is_footer = len(filled) == 1 < len(cells)
         elif word := _TOTAL.match(text):
             is_bare = word[0] == text.rstrip(":")
@@ -140,14 +150,14 @@ class TypedText(TableFile):
             )
 
 
-def _trimmed(texts: pa.Array) -> pa.Array:
-    return pc.utf8_trim(texts, SPACES)
+def _is_rule(text: str) -> bool:
+    return "---" in text and not text.strip("-+:=| ")
 
 
 def _rows_equal_to(columns: Sequence[pa.Array], cells: Sequence[str]) -> np.ndarray:
     equal = np.ones(len(columns[0]), bool)
     for column, cell in zip(columns, cells, strict=True):
-        matches = pc.equal(_trimmed(values(column)), cell)
+        matches = pc.equal(trimmed(values(column)), cell)
         equal &= bool(matches.true_count) and np.asarray(each_row(column, lambda _: matches))  # noqa: B023
         if not equal.any():
             break

@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 from pgm_engine.data.reading.heading import Row
 from pgm_engine.data.reading.options import ReadOptions
 from pgm_engine.data.reading.sheet_xml import Merge, ods_merges, uncalculated_cell
-from pgm_engine.data.reading.typed_text import SPACES, TypedText
+from pgm_engine.data.reading.typed_text import TypedText
 from pgm_engine.errors import FileFormatError, PGMError, check_choice, listing
 from pgm_engine.files import FilePath, format_suffix
 from pgm_engine.model.labels import number_text
@@ -39,7 +39,7 @@ class Sheet(TypedText):
                 f"{path}, line {line}: the header goes on here, in merged cells. "
                 "Say which line names the columns with header_line= (--header-line)."
             )
-        body = self._cells[self.header.line :]
+        body = self._cells[self.last_of_header :]
         columns = {
             name: [row[at] for row in body if row[at] != ""] for name, at in self.positions.items()
         }
@@ -52,10 +52,10 @@ class Sheet(TypedText):
 
     def rows(self) -> Iterator[Row]:
         for line, cells in enumerate(self._cells, 1):
-            yield Row(line, [_text(cell).strip(SPACES) for cell in cells])
+            yield Row(line, [_text(cell).strip() for cell in cells])
 
     def raw_batches(self) -> Iterator[pa.Table]:
-        if columns := list(zip(*self._cells[self.header.line :], strict=True)):
+        if columns := list(zip(*self._cells[self.last_of_header :], strict=True)):
             yield pa.table({str(at): list(map(_text, cells)) for at, cells in enumerate(columns)})
 
     def batches(self) -> Iterator[pa.Table]:

@@ -129,7 +129,11 @@ def _write_parquet(tables: Iterator[pa.Table], path: Path, given: pa.Schema | No
 
     first = next(tables)
     schema = pa.schema(map(stored, first.schema), given and given.metadata)
-    with pq.ParquetWriter(path, schema, store_schema=bool(given)) as writer:
+    # The least and greatest label would take longer to find than the labels take to write.
+    ranged = [field.name for field in first.schema if not pa.types.is_dictionary(field.type)]
+    with pq.ParquetWriter(
+        path, schema, store_schema=bool(given), write_statistics=ranged
+    ) as writer:
         for table in chain([first], tables):
             writer.write_table(with_types(table, schema))
 

@@ -1,8 +1,14 @@
 """What other programs put around and between the cells of a table."""
 
+import csv
+import io
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pgm_engine as pgm
+from pgm_engine.data.reading import delimited
 
 BODY = "Shop,Visits,Sales\na,1,10\nb,2,25\nc,4,30\n"
 
@@ -79,3 +85,57 @@ def test_many_lists_beside_decimal_points_stay_text(read):
 def test_json_is_not_split_at_its_commas(read):
     with pytest.raises(pgm.DataError, match="save it as CSV"):
         read('{"a":1,"b":2}\n{"a":2,"b":3}\n', "rows.jsonl")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Town,N\n----,-\nRome,1\nOslo,NULL\nRome,2.5\n\n(3 rows affected)\n",
+        " Town |  N  \n------+-----\n Rome |   1\n Oslo |\n Rome | 2.5\n(3 rows)\n\n",
+        "| Town | N |\n|:---|--:|\n| Rome | 1 |\n| Oslo | |\n| Rome | 2.5 |\n",
+        "Town\tN\nRome\t1\nOslo\t\\N\nRome\t2.5\n\x1a",
+        '"Town" "N"\n"1" "Rome" 1\n"2" "Oslo" NA\n"3" "Rome" 2.5\n',
+    ],
+    ids=["sqlcmd", "psql", "markdown", "mysql", "R"],
+)
+def test_what_other_tools_print(read, text):
+    frame = read(text, "table.txt")
+    assert (frame["Town"].tolist(), frame["N"].sum()) == (["Rome", "Oslo", "Rome"], 3.5)
+
+
+def test_a_row_of_dashes_for_gaps_is_no_rule_and_a_count_is_no_case(read):
+    assert len(read("A,B,C\n-,-,-\nx,y,z\n")) == 2
+    with pytest.raises(pgm.FileFormatError, match="line 4"):
+        read("Town\nRome\nOslo\n(2 rows)\n")
+
+
+def test_the_accounting_format_shows_zero_as_a_dash(read):
+    rows = "".join(f'a," $  {n},200.00 "\n' for n in range(1, 20))
+    found = read(f'K,Sum\n{rows}b, $-   \nb," $(1,200.00)"\n')["Sum"]
+    assert found.tolist()[-3:] == [19200, 0, -1200]
+
+
+@pytest.mark.parametrize("cell", ["#WERT!", "#¡DIV/0!", "#ЗНАЧ!", "Err:502"])
+def test_a_failed_formula_in_any_language(read, cell):
+    with pytest.raises(pgm.FileFormatError, match="line 3: a formula"):
+        read(f"A,B\nx,1\ny,{cell}\n")
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(*[st.text('a,"\n\\', max_size=4).map("x{}".format)] * 2), min_size=1),
+    st.booleans(),
+    st.integers(1, 40),
+)
+def test_quotes_are_doubled_or_follow_a_backslash(tmp_path_factory, rows, are_doubled, size):
+    path, text = tmp_path_factory.mktemp("quotes") / "table.csv", io.StringIO()
+    if are_doubled:
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    else:
+        rows = [tuple(cell.replace("\\", "") + "y" for cell in row) for row in rows]
+        csv.writer(text, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\").writerows(rows)
+    path.write_text(f"A,B\r\n{text.getvalue()}", newline="")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_BYTES", size)
+        found = pgm.read_table(path, separator=",", header_line=1)
+    assert found.to_numpy().tolist() == [[cell.strip() for cell in row] for row in rows]
