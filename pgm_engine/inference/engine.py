@@ -15,7 +15,7 @@ from pgm_engine.factors.graph import FactorGraph
 from pgm_engine.factors.lowering import lower
 from pgm_engine.inference.discrete.kernels import PLAN, solve
 from pgm_engine.inference.discrete.loops import loops_size
-from pgm_engine.inference.discrete.orders.search import find_order, packed_order
+from pgm_engine.inference.discrete.orders.search import find_order
 from pgm_engine.inference.discrete.program import (
     WORK,
     axis_room,
@@ -140,12 +140,12 @@ class Engine:
         Any part of the graph is at least as cheap in it, so most questions need no search.
         """
         count = len(self.graph.sizes)
-        sweep = packed_order(open_structure(self.structure).bottom_up[:count])
+        sweep = np.array(self.graph.top_down[::-1])
         with borrowed(self.needs) as space:
             if (work := self._plan_whole(sweep, space)) <= _WORK_NOT_WORTH_ORDERING:
                 return sweep
             delays = np.zeros(count, np.int64)
-            found = find_order(self.structure, space.scratch, delays, _STANDING_EFFORT)
+            found = find_order(self.structure, space, delays, _STANDING_EFFORT)
             return found if self._plan_whole(found, space) < work else sweep
 
     def _plan_whole(self, order: np.ndarray, space: Workspace) -> int:

@@ -172,7 +172,7 @@ def plan(
             raise solver.refusal()
         leaves, cost = [*_leaves(solver, variables)], (solver.largest_table(), solver.work)
         used = {NONE, *solver.factors.tolist()}
-        sequence, memory = solver.order[1 : 1 + len(variables)].tolist(), solver.memory
+        sequence, memory = solver.order.tolist(), solver.memory
     kept, own_factors = set(targets or ()), engine.graph.distributions
     if clash := [engine.model.names[variable] for variable in order or () if variable in kept]:
         raise DataError(f"order names {listing(clash)}, but a target is not summed out.")

@@ -14,7 +14,6 @@ import numpy as np
 
 from pgm_engine.inference.discrete.beam import Answers, Beam
 from pgm_engine.inference.discrete.kernels import INTERLEAVE
-from pgm_engine.inference.discrete.orders.search import packed_order
 from pgm_engine.inference.discrete.solver import BRIEF_SEARCH, Solver
 from pgm_engine.inference.discrete.structure import MAXIMISED, TRACE
 
@@ -33,7 +32,7 @@ def best_by_bounds(whole: Solver, top: int) -> Answers | None:
     # The search may look at as many numbers as the tables may hold.
     work = min(_PATIENCE * whole.improve_order(BRIEF_SEARCH).work, findings.memory_limit / 8)
     solver = Solver(engine, findings, TRACE, whole.space)
-    solver.order = packed_order(np.array(engine.graph.top_down[::-1]))
+    solver.order = np.array(engine.graph.top_down[::-1])
     solver.options |= INTERLEAVE
     solver.in_logs = True
     found = _widen(solver, top, work) if solver.plan().fits and solver.work < work else None

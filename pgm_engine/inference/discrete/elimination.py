@@ -99,19 +99,26 @@ def _add_axis(program: Program, leaf: int, variable: int, stride: int) -> None:
 
 @subroutine
 def add_forward_pass(
-    program: Program, marks: Buckets, request: Request, order: np.ndarray, interleaves: bool
+    program: Program,
+    marks: Buckets,
+    request: Request,
+    goal: int,
+    order: np.ndarray,
+    interleaves: bool,
 ) -> bool:
     """Eliminate bucket by bucket; false if the work is `UNBOUNDED`.
 
-    It follows `set_stages`. `order` holds the number of variables, the variables in order, and each
-    variable's rank. With `interleaves`, each variable waits for its own bucket, so that no step
-    both sums and maximises.
+    Summed variables go in `order`, then maximised ones, and those of a joint never. With
+    `interleaves`, all go in `order`, each in its own bucket, so that no step sums and maximises.
     """
-    count, stages = order[0], marks.stages
+    count, stages = len(order), marks.stages
     program.tally[TABLE_END] = program.tally[LEAF_END]
     program.tally[WORK] = program.tally[ROOT_COUNT] = 0
-    for variable in range(count):
-        marks.uses[variable] = interleaves or stages[variable] >= count
+    for position in range(count):
+        variable = order[position]
+        role = 0 if interleaves else request.roles[variable]
+        delay = 2 if goal == JOINT and role & WANTED else 1 if role & MAXIMISED else 0
+        stages[variable], marks.uses[variable] = position + delay * count, interleaves or delay > 0
         marks.left_strides[variable] = marks.right_strides[variable] = 0
         marks.heads[variable] = NONE
     last_bucket = count
@@ -121,7 +128,7 @@ def add_forward_pass(
         _file_table(program, marks, count, leaf)
     for maximising in range(2):
         for position in range(count):
-            variable = order[1 + position]
+            variable = order[position]
             if marks.heads[variable] == NONE or (stages[variable] >= count) != maximising:
                 continue
             first_step = program.tally[TABLE_END]
@@ -139,18 +146,6 @@ def add_forward_pass(
     program.tally[ANSWER] = _empty_bucket(program, marks, last_bucket) if has_joint else UNIT
     program.tally[FORWARD_END] = program.tally[TABLE_END]
     return program.tally[WORK] < UNBOUNDED
-
-
-@subroutine
-def set_stages(
-    request: Request, goal: int, order: np.ndarray, interleaves: bool, stages: np.ndarray
-) -> None:
-    """When each variable goes: summed ones by rank, then maximised ones; kept ones never."""
-    count = order[0]
-    for variable in range(count):
-        role = request.roles[variable]
-        delay = 2 if goal == JOINT and role & WANTED else 1 if role & MAXIMISED else 0
-        stages[variable] = order[1 + count + variable] + (0 if interleaves else delay * count)
 
 
 @subroutine

@@ -15,7 +15,6 @@ from pgm_engine.inference.discrete.elimination import (
     add_backward_pass,
     add_forward_pass,
     add_leaves,
-    set_stages,
 )
 from pgm_engine.inference.discrete.loops import open_loops
 from pgm_engine.inference.discrete.narrowing import Narrowing, fix_conditioned, narrow, open_ranges
@@ -106,9 +105,7 @@ def solve(
         add_leaves(net, request, selection.levels, program)
     if job & ARRANGE:
         buckets = Buckets(*spans(notes, 7, row))
-        interleaves = job & INTERLEAVE != 0
-        set_stages(request, goal, tail(order, 0), interleaves, buckets.stages)
-        if not add_forward_pass(program, buckets, request, tail(order, 0), interleaves):
+        if not add_forward_pass(program, buckets, request, goal, order, job & INTERLEAVE != 0):
             return COSTLY, 0.0
         if goal >= MARGINALS:
             add_backward_pass(net, goal, program, buckets, Backward(*spans(more_notes, 3, row)))

@@ -28,7 +28,7 @@ from pgm_engine.inference.discrete.kernels import (
     trace,
 )
 from pgm_engine.inference.discrete.orders.annealing import annealed
-from pgm_engine.inference.discrete.orders.search import find_order, packed_order
+from pgm_engine.inference.discrete.orders.search import find_order
 from pgm_engine.inference.discrete.program import (
     FACTOR_END,
     LEAF_END,
@@ -132,18 +132,17 @@ class Solver:
         """Replace the program with a cheaper one, if a search is asked for or worthwhile."""
         if self.is_quick and effort is None:
             return self
-        roles, scratch = self.findings.all_roles, self.space.scratch
+        roles = self.findings.all_roles
         delays = 2 * (roles & WANTED) if self.goal == JOINT else (roles & MAXIMISED) // MAXIMISED
-        self._try(find_order(self.engine.structure, scratch, delays, effort or _GREEDY_EFFORT))
+        self._try(find_order(self.engine.structure, self.space, delays, effort or _GREEDY_EFFORT))
         # Each round is longer than all before it, and the allowance falls with the work.
         length = _SHORTEST_ANNEALING
         while effort is None and length <= min(_ANNEALING_SHARE * self.work, _LONGEST_ANNEALING):
             if self.work >= UNBOUNDED:
                 break
             # Moves never cross stages, so the order must start with its stages apart.
-            sequence = self.order[1 : 1 + len(delays)]
-            start = packed_order(sequence[np.argsort(delays[sequence], kind="stable")])
-            self._try(packed_order(annealed(scratch, start, delays, length)))
+            start = self.order[np.argsort(delays[self.order], kind="stable")]
+            self._try(annealed(self.space.scratch, start, delays, length))
             length *= 3
         return self
 

@@ -38,12 +38,14 @@ _STAMP, _EFFORT = range(2)
 def annealed(
     scratch: np.ndarray, order: np.ndarray, delays: np.ndarray, effort: float
 ) -> np.ndarray:
-    """The variables in the best order found from a packed one, for the leaves in `scratch`."""
+    """The best order found from this one, for the leaves in `scratch`."""
     count = len(delays)
     nodes = count + int(open_program(scratch).tally[LEAF_END]) + 1
     links, counts = np.full(3 * nodes, NONE), np.zeros((3 + _BAG) * nodes, np.int64)
     parents = np.full(count + 1, NONE)  # the last stands for NONE itself
-    _anneal(scratch, order, delays, effort, links, counts, np.zeros(count), parents)
+    _anneal(
+        scratch, (order, np.argsort(order)), delays, effort, links, counts, np.zeros(count), parents
+    )
     depths = (parents != NONE).astype(np.int64)
     while (parents != NONE).any():
         depths, parents = depths + depths[parents], parents[parents]
@@ -53,7 +55,7 @@ def annealed(
 @kernel
 def _anneal(
     scratch: np.ndarray,
-    order: np.ndarray,
+    start: tuple[np.ndarray, np.ndarray],
     delays: np.ndarray,
     effort: float,
     links: np.ndarray,
@@ -65,7 +67,7 @@ def _anneal(
     parents, first_children, siblings = spans(links, 3, nodes)
     tally, lengths, stamps = spans(counts, 3, nodes)
     tree = _Tree(parents, first_children, siblings, lengths, stamps, tail(counts, 3 * nodes), tally)
-    trial, ranks = nodes - 1, tail(order, 1 + count)
+    trial, (order, ranks) = nodes - 1, start
     for leaf in range(program.tally[LEAF_END]):
         node, first = count + leaf, program.axes.starts[leaf]
         tree.lengths[node] = program.axes.starts[leaf + 1] - first
@@ -73,7 +75,7 @@ def _anneal(
             tree.bags[_BAG * node + slot] = program.axes.variables[first + slot]
         _file(tree, ranks, node)
     for position in range(count):
-        variable = order[1 + position]
+        variable = order[position]
         costs[variable] = _gather(program, tree, variable, wide(NONE), variable)
         _file(tree, ranks, variable)
     best, chance = np.inf, 1

@@ -21,13 +21,14 @@ from pgm_engine.inference.discrete.orders.fill_graph import (
 )
 from pgm_engine.inference.discrete.program import LEAF_END, MAX_ENTRIES, UNIT, Program, open_program
 from pgm_engine.inference.discrete.structure import open_structure
+from pgm_engine.inference.discrete.workspace import Workspace
 from pgm_engine.jit import kernel, span, spans, subroutine, tail
 
 _UPWARD_SWEEP, _FIRST_CROSSING = 2, 3
 _CROSSING_EVERY = 7  # trials
 _EFFORT_PER_VARIABLE = 100
 _LATER_STAGE = 1e30
-_ROWS = 10  # of the largest record
+_ROWS = 10  # for the graph, and as many for a part and a trial
 _FILL_ROOM = 400  # for each variable: 50 edges, from both ends, in lists that double
 
 
@@ -45,36 +46,32 @@ class _Trial(NamedTuple):
     """Room for one trial. `winners` is a tournament tree over `scores`, which go by member."""
 
     delays: np.ndarray  # by variable: 0 summed, 1 maximised, 2 kept
+    winners: np.ndarray
     scores: np.ndarray
     noise: np.ndarray
     slots: np.ndarray  # by variable: its place among the members
     heights: np.ndarray  # by variable: its place from the bottom up
     changed: np.ndarray
     sequence: np.ndarray
-    winners: np.ndarray
-
-
-def packed_order(sequence: np.ndarray) -> np.ndarray:
-    """An order as kernels take it: the number of variables, the sequence, and each one's rank."""
-    return np.concatenate([[len(sequence)], sequence, np.argsort(sequence)]).astype(np.int64)
 
 
 def find_order(
-    structure: np.ndarray, scratch: np.ndarray, delays: np.ndarray, effort: tuple[float, float]
+    structure: np.ndarray, space: Workspace, delays: np.ndarray, effort: tuple[float, float]
 ) -> np.ndarray:
-    """A good order for the leaves of the program in `scratch`.
+    """A good order for the leaves of the program in `space`.
 
     `effort` is the search allowed for each multiplication of the best order, and in all. It is
     counted in operations, so that the order does not depend on the machine or its load.
     """
-    count, program = len(delays), open_program(scratch)
-    edge_room = int((np.diff(program.axes.starts[: program.tally[LEAF_END] + 1]) ** 2).sum())
-    edges, pool = (np.empty(n, np.int64) for n in (edge_room, _FILL_ROOM * count + 4 * edge_room))
-    rows, floats = np.zeros((3, _ROWS * (2 * count + 2)), np.int64), np.empty(2 * count)
-    sequence = np.empty(count, np.int64)
-    effort = float(effort[0]), float(effort[1])  # an int would compile the search again
-    _search(structure, scratch, delays, effort, (edges, pool, rows, floats), sequence)
-    return packed_order(sequence)
+    count, starts = len(delays), space.program.axes.starts[: space.program.tally[LEAF_END] + 1]
+    lengths = starts[1:] - starts[:-1]
+    edges = np.empty(lengths @ lengths, np.int64)
+    pool = np.empty(_FILL_ROOM * count + 4 * len(edges), np.int64)
+    rows, order = np.zeros((2, _ROWS * (count + 2)), np.int64), np.empty(count, np.int64)
+    _search(
+        structure, space.scratch, delays, effort, (edges, pool, rows, np.empty(2 * count)), order
+    )
+    return order
 
 
 @kernel
@@ -84,14 +81,15 @@ def _search(
     delays: np.ndarray,
     effort: tuple[float, float],
     memory: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    sequence: np.ndarray,
+    order: np.ndarray,
 ) -> None:
     net, program = open_structure(structure), open_program(scratch)
     (edges, pool, rows, floats), count = memory, net.variable_count
     room, (scores, noise) = rows.shape[1] // _ROWS, spans(floats, 2, count)
     whole = _Part(count, tail(edges, 0), *spans(rows[0], 3, room))
-    trial = _Trial(tail(delays, 0), scores, noise, *spans(rows[1], 5, room))
-    graph = FillGraph(tail(pool, 0), len(pool), *spans(rows[2], _ROWS, room))
+    winners, notes = span(rows[0], 3 * room, 2 * room), tail(rows[0], 5 * room)
+    trial = _Trial(tail(delays, 0), winners, scores, noise, *spans(notes, 4, room))
+    graph = FillGraph(tail(pool, 0), len(pool), *spans(rows[1], _ROWS, room))
     _list_edges(program, whole, graph)
     for position in range(count):
         trial.heights[net.bottom_up[position]] = position
@@ -103,7 +101,7 @@ def _search(
             continue
         size = _gather_part(seed, whole, trial.slots)
         part = _Part(size, whole.edges, whole.members, whole.starts, whole.lengths)
-        best = span(sequence, placed, size)
+        best = span(order, placed, size)
         for slot in range(size):
             best[slot] = part.members[slot]
         if size > 2:
