@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import pgm_engine as pgm
-from pgm_engine.cli import options, table_options
+from pgm_engine.classify.files import load_network
+from pgm_engine.cli import options, table_options, typed
+from pgm_engine.files import require_folder
+from pgm_engine.formats.registry import writer_of
 
 if TYPE_CHECKING:
     from pgm_engine.network import BayesianNetwork
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
 _PRIORS = ("bdeu", "uniform", "none")
 _ALL_COLUMNS = "*"
 
-modelling = table_options.stacked(
+modelling = options.stacked(
     click.option(
         "--continuous",
         multiple=True,
@@ -26,50 +29,30 @@ modelling = table_options.stacked(
         metavar="[A,B,...]",
         help="Keep these columns as numbers, not bins; without names, all that hold quantities.",
     ),
-    click.option(
-        "--log-scale", multiple=True, metavar="A,B,...", help="Continuous, in logarithms."
-    ),
+    options.repeatable("--log-scale", metavar="A,B,...", help="Continuous, in logarithms."),
     click.option("--intervened", metavar="COLUMN", help="Names the variable set in each row."),
-    click.option("--by", multiple=True, metavar="COLUMN", help="Names each row's sequence."),
-    click.option("--time", metavar="COLUMN", help="Orders the rows of a sequence."),
-    click.option(
-        "--step", metavar="1 | 1D", help="The time from step to step, if some are skipped."
-    ),
+    options.sequences,
     click.option("--max-iterations", type=int, help="Of EM.  [default: 1000]"),
     click.option("--tolerance", type=float, help="EM's least gain for a row.  [default: 1e-8]"),
-    options.memory_option,
+    options.memory,
 )
 
-priors = table_options.stacked(
+priors = options.stacked(
     click.option("--prior", metavar="bdeu|uniform|none|NETWORK", help="[default: bdeu]"),
     click.option("--ess", type=float, help="The equivalent sample size of BDeu.  [default: 1]"),
-    click.option(
+    options.repeatable(
         "--strength",
-        multiple=True,
         metavar="N | NAME=N",
         help="How many cases each row of the prior network is worth, for all variables or one.",
     ),
-    click.option(
-        "--fixed", multiple=True, metavar="A,B,...", help="Keep these variables' numbers."
-    ),
+    options.repeatable("--fixed", metavar="A,B,...", help="Keep these variables' numbers."),
 )
-
-
-def names_in(texts: str | Sequence[str], known: Collection[str]) -> list[str]:
-    """Names between commas, unless a name itself holds one."""
-    return [
-        name.strip()
-        for text in ([texts] if isinstance(texts, str) else texts)
-        for name in ([text] if text in known else text.split(","))
-    ]
 
 
 def python_options(
     given: dict[str, Any], columns: Collection[str], network: BayesianNetwork | None = None
 ) -> dict[str, Any]:
     """As the functions take them. `network` is the prior if only its strength is given."""
-    from pgm_engine.classify.files import load_network
-
     settings = table_options.python_options(given)
     if settings.get("prior", "bdeu") not in _PRIORS:
         if not os.path.isfile(settings["prior"]):
@@ -83,7 +66,7 @@ def python_options(
         settings |= {"prior": network, "strength": _strength(settings["strength"], network)}
     known = {*columns, *(network.variables if network else ())}
     for name in {"continuous", "log_scale", "fixed"} & settings.keys():
-        settings[name] = names_in(settings[name], known)
+        settings[name] = typed.names(settings[name], known)
     if _ALL_COLUMNS in settings.get("continuous", ()):
         settings["continuous"] = True
     return settings
@@ -97,6 +80,13 @@ def _strength(texts: Sequence[str], network: BayesianNetwork) -> float | dict[st
     if (for_all := pairs.pop("", None)) is None:
         return pairs
     return dict.fromkeys(network.variables, for_all) | pairs if pairs else for_all
+
+
+def check_output(output: str | None) -> None:
+    """Refuse a name that cannot be saved to before the long work, not after it."""
+    if output is not None:
+        writer_of(output)
+        require_folder(output)
 
 
 def finish(network: BayesianNetwork, output: str | None) -> None:

@@ -1,127 +1,114 @@
-"""Arguments and options that several subcommands share."""
+"""Arguments and options that several subcommands share, each declared once."""
 
 from __future__ import annotations
 
 import functools
-import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-import pgm_engine as pgm
-from pgm_engine.files import FilePath, format_suffix, require_folder, write_text
+from pgm_engine.classify.files import load_network
+from pgm_engine.cli import typed
+from pgm_engine.model.holder import wrong_kind
 
-if TYPE_CHECKING:
-    import pandas as pd
+Decorator = Callable[[Any], Any]
 
-    from pgm_engine.model.holder import Network
+
+def stacked(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def repeatable(*names: str, metavar: str, help: str) -> Decorator:
+    return click.option(*names, multiple=True, metavar=metavar, help=help)
+
 
 existing_file = click.Path(exists=True, dir_okay=False)
+new_file = click.Path(dir_okay=False)
 tables_path = click.Path()
 """A table's file, a folder of them, or a pattern."""
 
-network_argument = click.argument("network", type=existing_file)
-evidence_option = click.option(
-    "-e",
-    "--evidence",
-    multiple=True,
-    metavar="NAME=STATE",
-    help="An observation; repeat it for more. NAME=A|B means one of several states.",
-)
-do_option = click.option(
-    "--do", multiple=True, metavar="NAME=STATE", help="An intervention; repeat it for more."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
-encoding_option = click.option(
+encoding = click.option(
     "--encoding", metavar="NAME", help="Of the input's text, such as cp1250.  [default: detected]"
 )
-seed_option = click.option(
+network = stacked(click.argument("path", metavar="NETWORK", type=existing_file), encoding)
+seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The random seed."
 )
-memory_option = click.option(
+memory = click.option(
     "--memory-limit", metavar="SIZE", help="Memory for exact work, such as 4GB.  [default: 1GiB]"
 )
-loss_option = click.option(
+loss = click.option(
     "--loss",
     type=existing_file,
     help="A table of losses: true states in the first column, then one column an action.",
 )
+plot = click.option("--plot", type=new_file, help="Also draw it, to a .png, .svg or .pdf file.")
+steps = click.option(
+    "--steps", type=click.IntRange(min=1), help="Unroll a network over time, from NAME[0] on."
+)
+observed = repeatable("-g", "--given", metavar="NAME", help="An observed variable; repeatable.")
+sequences = stacked(
+    repeatable("--by", metavar="COLUMN", help="Over time: names each row's sequence."),
+    click.option("--time", metavar="COLUMN", help="Over time: orders the rows of a sequence."),
+    click.option("--step", metavar="1 | 1D", help="Over time: its length, if some are skipped."),
+)
+arcs = stacked(
+    repeatable("--require", "required", metavar="'A->B'", help="An arc to keep."),
+    repeatable("--forbid", "forbidden", metavar="'A->B'", help="An arc to avoid."),
+)
+case = stacked(
+    repeatable(
+        "-e",
+        "--evidence",
+        metavar="NAME=STATE",
+        help="An observation; repeat it for more. NAME=A|B means one of several states.",
+    ),
+    repeatable(
+        "-l",
+        "--likelihood",
+        metavar="NAME=A:3,B:1",
+        help="Soft evidence: a weight for each state; repeat it for more.",
+    ),
+    repeatable("--do", metavar="NAME=STATE", help="An intervention; repeat it for more."),
+    memory,
+)
 
 
-def output_option(command: Callable[..., Any], rewritten: str = "") -> Any:
-    """`-o`, which may name no file that the command reads, except the argument `rewritten`."""
+def asking(method: str) -> Decorator:
+    """NETWORK and a case, for a command that calls this method of a network.
 
-    @functools.wraps(command)
-    def guarded(**given: Any) -> Any:
-        if given["output"] is not None and os.path.isfile(given["output"]):
-            for path in _inputs(given | {rewritten: None}):
-                if os.path.samefile(path, given["output"]):
-                    raise click.ClickException(
-                        f"-o names {path}, which is an input and would be lost. Name another file."
-                    )
-        return command(**given)
+    The command is given the network, and the case as keyword arguments for the method.
+    """
 
-    path = click.Path(dir_okay=False)
-    return click.option("-o", "--output", type=path, help="Write to this file.")(guarded)
+    def decorate(command: Callable[..., Any]) -> Any:
+        @functools.wraps(command)
+        def ask(path: str, encoding: str | None, **given: Any) -> Any:
+            net = able_to(method, load_network(path, encoding=encoding), given.pop("steps", None))
+            return command(net, typed.take_case(net, given), **given)
 
+        return stacked(network, case)(ask)
 
-def network_output_option(rewritten: str) -> Callable[..., Any]:
-    """`-o` of a command that writes a network, and so may replace the one that it was given."""
-    return functools.partial(output_option, rewritten=rewritten)
+    return decorate
 
 
-def _inputs(given: dict[str, Any]) -> Iterator[FilePath]:
-    from pgm_engine.data.reading.finding import table_files
-
-    for parameter in click.get_current_context().command.params:
-        paths = given.get(parameter.name or "") or ()
-        paths = [paths] if isinstance(paths, str) else paths
-        if isinstance(parameter.type, click.Path) and parameter.type.exists:
-            yield from paths
-        elif parameter.type is tables_path and paths:
-            yield from table_files(paths)
-
-
-def read_loss(path: str) -> pd.DataFrame:
-    """A loss file, indexed by its first column."""
-    table = pgm.read_table(path)
-    return table.iloc[:, 1:].set_axis(table.iloc[:, 0].astype(object))
-
-
-def check_network_output(output: str | None) -> None:
-    """Refuse a name that cannot be saved to before the long work, not after it."""
-    from pgm_engine.formats.registry import writer_of
-
-    if output is not None:
-        writer_of(output)
-        require_folder(output)
-
-
-def assignments(network: Network[Any], pairs: Iterable[str]) -> dict[str, object]:
-    """Read `NAME=STATE` pairs, in which names and states may themselves hold "=" or "|"."""
-    model = network.model
-    assigned: dict[str, object] = {}
-    for pair in pairs:
-        splits = [(pair[:at], pair[at + 1 :]) for at, sign in enumerate(pair) if sign == "="]
-        if not splits:
-            raise click.UsageError(f"Expected NAME=STATE, but got {pair!r}.")
-        name, state = next((split for split in splits if split[0] in model.numbers), splits[0])
-        variable = model.variable(name if name in model.numbers else name.strip())
-        if variable.name in assigned:
-            raise click.UsageError(f"{variable.name!r} is given twice.")
-        is_set = "|" in state and not variable.matches(state)
-        assigned[variable.name] = state.split("|") if is_set else state
-    return assigned
-
-
-def emit(text: str, output: str | None) -> None:
-    """Print a result, or write it to the file that `-o` names."""
-    if output is None:
-        click.echo(text)
-    elif format_suffix(output) in (".xlsx", ".parquet"):
+def able_to(method: str, net: Any, steps: int | None = None) -> Any:
+    """The network, unrolled if there are `steps`, unless it lacks the method."""
+    if steps is not None:
+        if not hasattr(net, "unroll"):
+            raise click.UsageError("--steps applies only to a network over time.")
+        net = net.unroll(steps)
+    if hasattr(net, method):
+        return net
+    context = click.get_current_context()
+    if hasattr(net, "unroll") and "steps" in context.params:
         raise click.ClickException(
-            f"{output}: this command writes text. Name a .txt or .json file."
+            "For a network over time, add --steps N, and name a step's variable as in "
+            f"'{net.variables[0]}[0]'. Or follow the rows of a table (pgm predict)."
         )
-    else:
-        write_text(output, text + "\n")
+    raise wrong_kind(f"pgm {context.command.name}", net)

@@ -11,12 +11,12 @@ from typing import Any
 import click
 
 import pgm_engine as pgm
-from pgm_engine.cli.options import read_loss
 from pgm_engine.cli.scoring import Input, Rows, column_uses
-from pgm_engine.data.columns import Columns, column_name
-from pgm_engine.data.encoding import read_cells
+from pgm_engine.cli.table_options import read_loss
+from pgm_engine.data.columns import Columns
+from pgm_engine.data.encoding import Encoder
 from pgm_engine.errors import listing
-from pgm_engine.model.labels import MISSING
+from pgm_engine.model.labels import MISSING, column_name
 from pgm_engine.monitoring.scorers import Scorer, scorer_of
 
 Scored = tuple[Rows, dict[str, int]]
@@ -48,9 +48,8 @@ def predict(path: str, given: dict[str, Any], output: str | None) -> None:
     if absent := [name for name in wanted if name not in map(column_name, table.names)]:
         click.echo(f"No column for {listing(absent)}: taken as unobserved.", err=True)
     if gaps := +gaps:
-        most = ", ".join(f"{count:,} in {name!r}" for name, count in gaps.most_common(12))
-        more = ", ..." * (len(gaps) > 12)
-        click.echo(f"Treated {gaps.total():,} cell(s) as gaps: {most}{more}.", err=True)
+        most = listing((f"{count:,} in {name!r}" for name, count in gaps.most_common()), spell=str)
+        click.echo(f"Treated {gaps.total():,} cell(s) as gaps: {most}.", err=True)
     if job.key:
         click.echo(f"Sorted by {job.key}, highest first.", err=True)
 
@@ -71,11 +70,12 @@ class Prediction:
             raise click.UsageError("--per needs --capacity ACTION=N, and that needs --loss.")
         if self.raising and not self.reasons:
             raise click.UsageError("--raising needs --reasons N.")
-        if self.reasons and scorer.network is None:
-            raise click.UsageError("--reasons needs a static network or a NetworkClassifier.")
+        if self.reasons and not hasattr(scorer.network, "reasons"):
+            raise click.UsageError("--reasons needs a Bayesian network or a NetworkClassifier.")
         target, state = scorer.target, given["state"]
-        if target.is_continuous and (self.loss is not None or self.reasons or state):
-            raise click.UsageError("--loss, --reasons and --state need a target with states.")
+        if target.is_continuous and (self.loss is not None or state):
+            raise click.UsageError("--loss and --state need a target with states.")
+        self._encoder = Encoder([*scorer.inputs, target])
         self.state = state and target.states[target.state_code(state)]
         self.key = scorer.key(self.state) if given["sort"] or self.length is not None else ""
         self.is_gathered = bool(self.key or self.capacity or scorer.is_over_time)
@@ -89,7 +89,7 @@ class Prediction:
     def scored(self, rows: Rows) -> Scored:
         rows, columns = rows.adding(self.scorer.score(rows.frame)), Columns(rows.frame)
         inputs, target = self.scorer.inputs, self.scorer.target
-        codes = read_cells(columns, [*inputs, target], target.name)[0].codes
+        codes = self._encoder.read(columns, target.name)[0].codes
         gaps = {
             v.column: int((codes[at] == MISSING).sum())
             for at, v in enumerate(inputs)

@@ -10,12 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from pgm_engine.cli import table_options
-from pgm_engine.data.columns import column_name
 from pgm_engine.data.reading.numerals import Style
 from pgm_engine.data.reading.scanning import Batch, FileTable, Uses
 from pgm_engine.data.reading.table_file import value_type
 from pgm_engine.data.writing.tables import with_types, write_table
-from pgm_engine.model.labels import parse_number
+from pgm_engine.model.labels import column_name, parse_number
 from pgm_engine.model.variable import Variable
 
 

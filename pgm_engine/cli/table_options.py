@@ -2,33 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import pgm_engine as pgm
 from pgm_engine.cli import options
+from pgm_engine.cli.options import repeatable, stacked
+from pgm_engine.errors import check_choice
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pgm_engine.data.parts import Frames
 
-Decorator = Callable[[Any], Any]
-
-
-def stacked(*decorators: Decorator) -> Decorator:
-    def apply(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-reading_options = stacked(
-    click.option(
+_reading_options = stacked(
+    repeatable(
         "--missing",
-        multiple=True,
         metavar="TEXT",
         help="A text that means a gap, in place of the default list; repeat it for more.",
     ),
@@ -36,31 +27,61 @@ reading_options = stacked(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--header-line", type=click.IntRange(min=1), help="The line of the header."),
     click.option("--sheet", help="The sheet of a workbook."),
-    options.encoding_option,
+    options.encoding,
     click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
 )
 reading = stacked(
     click.argument("tables", nargs=-1, required=True, type=options.tables_path, metavar="TABLE..."),
-    reading_options,
+    _reading_options,
 )
-
-encoding = stacked(
-    click.option("--weights", metavar="COLUMN", help="How many times each row counts."),
+optional_reading = stacked(
     click.option(
+        "--data", "tables", multiple=True, type=options.tables_path, metavar="TABLE", help="Rows."
+    ),
+    _reading_options,
+)
+weights = click.option("--weights", metavar="COLUMN", help="How many times each row counts.")
+drop = repeatable("--drop", metavar="COLUMN", help="A column not to judge rows by.")
+states = stacked(
+    repeatable(
         "--bins",
-        multiple=True,
         metavar="N | COLUMN=BINS",
         help="The number of bins for all numeric columns; or for one, a number, edges such as "
         "10,100 (a single edge is 10,), or 'labels'.",
     ),
-    click.option("--binning", type=click.Choice(["quantile", "width", "mdl"])),
-    click.option("--target", metavar="COLUMN", help="What mdl bins should predict."),
     click.option(
         "--case",
         type=click.Choice(["fold", "keep"]),
         help="Whether labels that differ only in case are one state.",
     ),
 )
+encoding = stacked(
+    weights,
+    states,
+    click.option("--binning", type=click.Choice(["quantile", "width", "mdl"])),
+    click.option("--target", metavar="COLUMN", help="What mdl bins should predict."),
+)
+
+
+def network_encoding(given: dict[str, Any]) -> str | None:
+    """With `optional_reading`: --encoding is the table's, or without one the network's."""
+    if given["tables"]:
+        return None
+    if unused := python_options(given).keys() - {"encoding"}:
+        raise click.UsageError(f"--{min(unused).replace('_', '-')} needs --data.")
+    return given["encoding"]
+
+
+def without_dropped(rows: pd.DataFrame, names: Sequence[str], known: Sequence[str]) -> pd.DataFrame:
+    for name in names:
+        check_choice("column in --drop,", name, known)
+    return rows.drop(columns=list(names), errors="ignore")
+
+
+def read_loss(path: str) -> pd.DataFrame:
+    """A loss file, indexed by its first column."""
+    table = pgm.read_table(path)
+    return table.iloc[:, 1:].set_axis(table.iloc[:, 0].astype(object))
 
 
 def open_tables(given: dict[str, Any]) -> Frames:

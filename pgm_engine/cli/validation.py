@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pgm_engine.cli import table_options
+from pgm_engine.cli import options, table_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,8 @@ def _share_or_time(context: Any, parameter: Any, text: str | None) -> Any:
     return float(text) if text and text.startswith(("0.", ".")) and text[-1].isdigit() else text
 
 
-splitting = table_options.stacked(
+SPLITTING = ("time", "split", "delay")
+splitting = options.stacked(
     click.option("--time", metavar="COLUMN", help="Test on later rows, after training on earlier."),
     click.option(
         "--split",
@@ -28,8 +29,11 @@ splitting = table_options.stacked(
 )
 
 
-def labelled_rows(given: dict[str, Any], target: str) -> pd.DataFrame:
-    """The tables as one. Labels that are whole numbers become that, as `read_table` has them."""
+def labelled_rows(given: dict[str, Any], target: str) -> tuple[pd.DataFrame, Any]:
+    """The tables as one, and apart from it the column of weights, if there is one.
+
+    Labels that are whole numbers become that, as `read_table` has them.
+    """
     import pandas as pd
 
     from pgm_engine.data.columns import Columns
@@ -38,4 +42,6 @@ def labelled_rows(given: dict[str, Any], target: str) -> pd.DataFrame:
     labels = pd.Series(Columns(rows)[target]).astype("string")
     if labels.str.fullmatch(r"0|-?[1-9]\d{0,14}").fillna(False).all():
         rows.isetitem(Columns(rows).position(target), labels.astype(int))
-    return rows
+    if (weights := given.pop("weights")) is None:
+        return rows, None
+    return rows.drop(columns=rows.columns[Columns(rows).position(weights)]), Columns(rows)[weights]

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
-import traceback
-import warnings
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
 
-_PACKAGE = "pgm_engine."
+from pgm_engine.errors import listing, warn
 
 
 class FormatWarning(UserWarning):
@@ -16,14 +12,11 @@ class FormatWarning(UserWarning):
 
 
 def notify(message: str) -> None:
-    """Warn, in the name of the user's line that called into the package."""
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith(_PACKAGE), frames)
-    warnings.warn(message, FormatWarning, stacklevel=1 + len(list(ours)))
+    warn(message, FormatWarning)
 
 
 def notify_left_out(destination: str, owners: Mapping[str, Sequence[str]]) -> None:
     """`owners` gives, for each thing that is left out, the variables that had it."""
     for what, names in owners.items():
         if names:
-            notify(f"{destination} does not keep the {what} of {', '.join(map(repr, names))}.")
+            notify(f"{destination} does not keep the {what} of {listing(names)}.")

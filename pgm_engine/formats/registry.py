@@ -12,12 +12,9 @@ import re
 from types import ModuleType
 
 from pgm_engine.errors import FileFormatError, LimitError, suggestion
-from pgm_engine.files import FilePath, format_suffix, read_bytes, write_text
-from pgm_engine.formats.source import Source
+from pgm_engine.files import FilePath, format_suffix, write_text
+from pgm_engine.formats.source import MAX_FILE_BYTES, Source
 from pgm_engine.model.model import Variables
-
-MAX_FILE_BYTES = 256 << 20
-"""The largest content of a network file, after unpacking."""
 
 _MODULES = {
     **dict.fromkeys([".yaml", ".yml"], "yaml_format"),
@@ -54,25 +51,24 @@ _OPENINGS = {
 
 
 def read_model(path: FilePath, encoding: str | None = None) -> Variables:
-    module, source = opened(path, encoding)
-    return module.read(source)
-
-
-def opened(path: FilePath, encoding: str | None = None) -> tuple[ModuleType, Source]:
-    """A file's format and its text. The extension decides only where the content does not."""
+    """The extension decides the format only where the content does not."""
     suffix = _suffix(path)
     if suffix in _BINARY:
         raise FileFormatError(f"{path}: {suffix} is {_BINARY[suffix]}, which is text.")
     if suffix not in _MODULES and not os.path.isfile(path):
         raise _unknown_extension(path)
-    source = Source(read_bytes(path, MAX_FILE_BYTES), os.fspath(path), encoding)
-    comments = _COMMENTS.match(source.text)
-    start = source.text[comments.end() if comments else 0 :][:10_000]
-    found = (name for name, opening in _OPENINGS.items() if re.match(opening, start))
-    name = next(found, None) or _MODULES.get(suffix)
+    source = Source.of_file(path, encoding)
+    name = format_by_content(source) or _MODULES.get(suffix)
     if name is None:
         raise _unknown_extension(path)
-    return importlib.import_module(f"pgm_engine.formats.{name}"), source
+    return importlib.import_module(f"pgm_engine.formats.{name}").read(source)
+
+
+def format_by_content(source: Source) -> str | None:
+    comments = _COMMENTS.match(source.text)
+    offset = comments.end() if comments else 0
+    start = source.text[offset : offset + 10_000]
+    return next((name for name, opening in _OPENINGS.items() if re.match(opening, start)), None)
 
 
 def write_model(model: Variables, path: FilePath) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,10 @@ from typing import Any
 import numpy as np
 
 from pgm_engine.errors import DataError, FileFormatError
-from pgm_engine.files import decode
+from pgm_engine.files import FilePath, decode, read_bytes
+
+MAX_FILE_BYTES = 256 << 20
+"""The largest content of a network file, after unpacking."""
 
 Place = Any
 """Where something stands in a file: an offset into its text, or an XML element."""
@@ -41,6 +45,10 @@ class Source:
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         self.text = text
+
+    @classmethod
+    def of_file(cls, path: FilePath, encoding: str | None = None) -> Source:
+        return cls(read_bytes(path, MAX_FILE_BYTES), os.fspath(path), encoding)
 
     def set_aside(self, pattern: re.Pattern[str], unescape: Callable[[str], str]) -> None:
         """`pattern` matches strings and comments, and takes an unclosed one to its end."""

@@ -1,12 +1,14 @@
-"""How strongly each parent moves its child."""
+"""How strongly each parent moves its child, and which do not move it at all."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
-from pgm_engine.model.definitions import Gate, NoisyMax
+from pgm_engine.errors import NetworkError
+from pgm_engine.model.definitions import Choice, Gate, LinearGaussian, NoisyMax, Pending, Utility
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 
@@ -16,24 +18,45 @@ def arc_strengths(model: Model) -> dict[tuple[str, str], float]:
 
     For the causes of a noisy node or a gate, the rows are those of the cause acting by itself.
     """
-    return {
-        (parent.name, node.name): float(_mean_gaps(rows).sum() * len(parent.states) / (2 * count))
-        for node in model.nodes
-        for parent, (rows, count) in zip(node.parents, _rows_by_parent(node), strict=True)
-    }
+    strengths = {}
+    for node in model.nodes:
+        if node.parents and isinstance(node.definition, LinearGaussian | Utility):
+            raise NetworkError(
+                f"{node.name!r} is {node.definition.kind}, so its arcs have no strength from 0 to "
+                "1. A drawing takes numbers of your own, as strength={(parent, child): number}."
+            )
+        for name, rows in _rows_by_parent(node):
+            count = rows.size / (rows.shape[1] * len(node.variable.states))
+            strengths[name, node.name] = float(_mean_gaps(rows).sum() / (2 * count))
+    return strengths
 
 
-def _rows_by_parent(node: Node) -> Iterator[tuple[np.ndarray, int]]:
-    """For each parent, rows with its states along axis 1, and how many rows there are."""
+def idle_parents(node: Node) -> list[str]:
+    """The parents whose states or values change nothing in the node's definition."""
+    if isinstance(definition := node.definition, Choice | Pending):
+        return []
+    idle = [name for name, rows in _rows_by_parent(node) if (rows == rows[:, :1]).all()]
+    if isinstance(definition, LinearGaussian):
+        regressors = (parent.name for parent in node.parents if parent.is_continuous)
+        idle += compress(regressors, ~definition.slopes.any(axis=0))
+    return idle
+
+
+def _rows_by_parent(node: Node) -> Iterator[tuple[str, np.ndarray]]:
+    """For each discrete parent, the node's numbers with that parent's states along axis 1."""
     definition, rows_before = node.definition, 1
-    for at, parent in enumerate(node.parents):
+    for at, parent in enumerate(parent for parent in node.parents if not parent.is_continuous):
         count = len(parent.states)
         if isinstance(definition, NoisyMax):
-            yield definition.effects[at][None], count
+            rows = definition.effects[at]
         elif isinstance(definition, Gate):
-            yield np.eye(2)[np.isin(range(count), definition.active[at]).astype(int)][None], count
+            rows = np.eye(2)[np.isin(range(count), definition.active[at]).astype(int)]
+        elif isinstance(definition, LinearGaussian):
+            rows = np.c_[definition.intercepts, definition.slopes, definition.variances]
         else:
-            yield node.table.reshape(rows_before, count, -1), len(node.table)
+            rows = definition.values if isinstance(definition, Utility) else node.table
+        yield parent.name, rows.reshape(rows_before, count, -1)
+        if not isinstance(definition, NoisyMax | Gate):
             rows_before *= count
 
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Self
 
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.holder import ModelKind, Network
 from pgm_engine.plot import export
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from pgm_engine.files import FilePath
+    from pgm_engine.network.drawing import graphs
+    from pgm_engine.plot import comparison, trail_view
 
 
 class _Drawing:
@@ -31,9 +34,14 @@ class _Drawing:
 class Pictures(Network[ModelKind]):
     """Each drawing returns its figure, and saves it if a path is given."""
 
-    draw = _Drawing("pgm_engine.network.drawing.graphs:draw")
-    draw_trails = _Drawing("pgm_engine.plot.trail_view:draw_trails")
-    draw_comparison = _Drawing("pgm_engine.plot.comparison:draw_comparison")
+    if TYPE_CHECKING:
+        draw = graphs.draw
+        draw_trails = trail_view.draw_trails
+        draw_comparison = comparison.draw_comparison
+    else:
+        draw = _Drawing("pgm_engine.network.drawing.graphs:draw")
+        draw_trails = _Drawing("pgm_engine.plot.trail_view:draw_trails")
+        draw_comparison = _Drawing("pgm_engine.plot.comparison:draw_comparison")
     to_dot = export.to_dot
     to_mermaid = export.to_mermaid
 
@@ -54,18 +62,17 @@ class Pictures(Network[ModelKind]):
 
     def explore(
         self,
-        evidence: Mapping[str, Any] | None = None,
+        evidence: Evidence = None,
         *,
-        do: Mapping[str, Any] | None = None,
-        likelihood: Mapping[str, Any] | None = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
         target: str | None = None,
         height: int = 620,
-        memory_limit: int | str | None = None,
+        memory_limit: MemoryLimit = None,
     ) -> Any:
         """The page of `pgm serve` as a notebook widget, `height` pixels high."""
         if find_spec("anywidget") is None:
             raise ImportError('explore() needs the web extra: pip install "pgm-engine[web]"')
-        from pgm_engine.network.drawing.beliefs import Case
         from pgm_engine.network.page.widget import NetworkWidget
 
         return NetworkWidget(self, Case(evidence, do, likelihood, memory_limit), target, height)

@@ -118,7 +118,7 @@ class BarCard:
     def _text_columns(self) -> list[_Column]:
         states, current, prior, utilities, _ = self.belief
         names = [(state, _STATE) for state in states]
-        numbers = [(number_text(value), POSTERIOR_PEN) for value in current.tolist()]
+        numbers = [(brief_probability(value), POSTERIOR_PEN) for value in current.tolist()]
         if utilities is not None:
             best = max(value for value in utilities if value is not None)
             pens = [_BEST if value == best else _STATE for value in utilities]
@@ -126,7 +126,7 @@ class BarCard:
             return [names, [], numbers, list(zip(texts, pens, strict=True))]
         if prior is None:
             return [names, [], numbers, []]
-        priors = [(f"{number_text(value)} →", PRIOR_PEN) for value in prior.tolist()]
+        priors = [(f"{brief_probability(value)} →", PRIOR_PEN) for value in prior.tolist()]
         if self._steady or self._face.look.meaning:
             return [names, priors, numbers, []]
         # Every rise is some other state's fall, so falls are spelt out only among rare states.
@@ -149,7 +149,7 @@ def amount_text(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0:.{digits}g}"
 
 
-def number_text(probability: float) -> str:
+def brief_probability(probability: float) -> str:
     """Three significant digits, and short enough for a box: "0.0129", "7.65e-4", ">0.99999"."""
     if probability > 1 - 1e-14:  # as near as a sum of rounded terms comes
         return "1"

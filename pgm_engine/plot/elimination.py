@@ -8,6 +8,7 @@ from itertools import combinations
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pgm_engine.errors import listing
 from pgm_engine.files import FilePath
 from pgm_engine.plot.canvas import INK, VERMILION
 from pgm_engine.plot.cards import FOCUS, PLAIN, NameCard
@@ -88,5 +89,4 @@ def _tree(steps: Sequence[Step]) -> Diagram:
 
 
 def _some(names: Scope) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    return listing(names, _NAMES_SHOWN, str)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_engine.errors import DataError
+from pgm_engine.errors import DataError, listing
 from pgm_engine.graph.dag import Dag, Name, Names
 from pgm_engine.graph.separation import blanket
 from pgm_engine.model.arguments import real_number, whole_number
@@ -34,7 +34,6 @@ _GROUP_FILLS = (
 )
 _SURE_DIRECTION = 0.75
 """The share of a link's probability that one direction needs, to be drawn as an arrow."""
-_MOST_STATEMENTS = 12
 
 Content = Belief | Density | float
 """What a card shows: bars, curves or an expected utility."""
@@ -116,11 +115,8 @@ class GraphView:
             if node in self._grouped:
                 look = look._replace(fill=self.faces[node].look.fill)
             self.restyle(node, marks[node].tag if has_bars else marks[node].value, look=look)
-        statements = [mark.statement for mark in marks.values()]
-        if (left_out := len(statements) - _MOST_STATEMENTS) > 0:
-            statements[_MOST_STATEMENTS:] = [f"and {left_out:,} more"]
-        if statements:
-            self.diagram.heading.append((f"Given {', '.join(statements)}", SUBTITLE))
+        if given := listing((mark.statement for mark in marks.values()), spell=str):
+            self.diagram.heading.append((f"Given {given}", SUBTITLE))
         for look in dict.fromkeys(looks.values()):
             sample = look._replace(fill="#FFFFFF") if self._grouped else look
             self.diagram.key.append((sample, look.meaning))

@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from pgm_engine.files import FilePath
-from pgm_engine.plot.bars import amount_text, number_text
+from pgm_engine.plot.bars import amount_text, brief_probability
 from pgm_engine.plot.canvas import GREY, INK, MUTED, ORANGE
 from pgm_engine.plot.diagram import SUBTITLE, TITLE, Page
 from pgm_engine.plot.lettering import Pen
@@ -39,7 +39,7 @@ class Sheet(NamedTuple):
     remark: str = ""
 
     def texts(self) -> list[list[str]]:
-        text = number_text if self.shading == "probabilities" else amount_text
+        text = brief_probability if self.shading == "probabilities" else amount_text
         return [[text(value) for value in row] for row in self.values.tolist()]
 
 

@@ -10,9 +10,6 @@ import pandas as pd
 
 from pgm_engine.errors import DataError, LimitError
 from pgm_engine.model.display import plain
-from pgm_engine.model.dynamic import DynamicModel
-from pgm_engine.model.model import Model
-from pgm_engine.network.bayesian import BayesianNetwork
 from pgm_engine.network.page.requests import CASE_FIELDS, Request
 from pgm_engine.web.source import Source
 
@@ -33,17 +30,16 @@ def page(source: Source, fields: Any) -> dict[str, Any]:
 
 def query(source: Source, fields: Any) -> dict[str, Any]:
     served, request = source.current(), Request(fields, ("target", *CASE_FIELDS))
-    network = served.network
-    if network is None or isinstance(network.model, DynamicModel):
-        raise DataError("This model answers about events. Send them to /api/predict.")
-    given = request.case(source.memory_limit).arguments
+    network, given = served.network, request.case(source.memory_limit).arguments
     target = request.get("target", str, list) or None
-    if isinstance(network.model, Model) and network.model.is_diagram:
+    if hasattr(network, "solve"):
         if target is not None:
             raise DataError("An influence diagram answers with its strategy. Leave out 'target'.")
         return network.solve(**given).to_dict()
+    if not hasattr(network, "query"):
+        raise DataError("This model answers about events. Send them to /api/predict.")
     if target is None:
-        return {name: found.to_dict() for name, found in network.marginals(**given).items()}
+        return network.marginals(**given).to_dict()
     variables = [network.model.variables[number] for number in network.model.select(target)]
     _check_entries(math.prod(len(variable.states) or 1 for variable in variables))
     name = ",".join(variable.name for variable in variables)
@@ -54,10 +50,9 @@ def predict(source: Source, fields: Any) -> dict[str, Any]:
     served = source.current()
     classifier, network = served.classifier, served.network
     if classifier is not None:
-        events = _events(Request(fields, ["events"]))
-        return _by_class(classifier.classes_, classifier.predict_proba(events))
-    is_dynamic = isinstance(network.model, DynamicModel)
-    if not (is_dynamic or isinstance(network, BayesianNetwork)):
+        return _classified(classifier, Request(fields, ["events", "target"]))
+    is_dynamic = hasattr(network, "filter")
+    if not (is_dynamic or hasattr(network, "predict_proba")):
         raise DataError("This kind of network does not score events. Use /api/query.")
     sequence_fields = ("by", "time") if is_dynamic else ()
     request = Request(fields, ("events", "target", "unknown", *sequence_fields))
@@ -73,6 +68,14 @@ def predict(source: Source, fields: Any) -> dict[str, Any]:
     if network.states(target):
         return _by_class(table.columns, table)
     return plain({"predictions": table["mean"].tolist(), "distributions": table})
+
+
+def _classified(classifier: Any, request: Request) -> dict[str, Any]:
+    if hasattr(classifier, "score_samples"):
+        return plain({"scores": classifier.score_samples(_events(request))})
+    if (target := request.get("target", str)) not in (None, classifier.target_.name):
+        raise DataError(f"This classifier predicts {classifier.target_.name!r}, not {target!r}.")
+    return _by_class(classifier.classes_, classifier.predict_proba(_events(request)))
 
 
 def _by_class(classes: Any, probabilities: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pgm_engine.classify.files import load
 from pgm_engine.errors import PGMError
+from pgm_engine.model.case import MemoryLimit
 from pgm_engine.model.holder import Network
 from pgm_engine.network.page.explorer import Explorer
 
@@ -26,8 +27,10 @@ class Served(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: str, memory_limit: int | str | None = None) -> None:
-        self._path, self.memory_limit = path, memory_limit
+    def __init__(
+        self, path: str, memory_limit: MemoryLimit = None, encoding: str | None = None
+    ) -> None:
+        self._path, self.memory_limit, self._encoding = path, memory_limit, encoding
         self._reading = threading.Lock()
         self._stamp = self._stamp_now()
         self._served = self._read()
@@ -49,7 +52,7 @@ class Source:
             print(problem, file=sys.stderr, flush=True)
 
     def _read(self) -> Served:
-        classifier, network = None, load(self._path)
+        classifier, network = None, load(self._path, encoding=self._encoding)
         if not isinstance(network, Network):
             classifier, network = network, None
             with suppress(PGMError):  # not every classifier has one

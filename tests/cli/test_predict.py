@@ -224,7 +224,7 @@ def test_a_network_over_time():
     assert printed(f"{line} --smooth --sort")["P(Rain=yes)"].round(3).tolist() == [0.883] * 2 + [
         0.111
     ]
-    assert "takes no DynamicNetwork" in run("sample rain.yaml", 1).stderr
+    assert "takes no DynamicNetwork" in run("solve rain.yaml", 1).stderr
     assert "over time" in run(f"{PREDICT} in.csv --by Who", 1).stderr
 
 

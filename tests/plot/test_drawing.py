@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 import pgm_engine as pgm
 from pgm_engine.plot import canvas
-from pgm_engine.plot.bars import number_text
+from pgm_engine.plot.bars import brief_probability
 from pgm_engine.plot.export import to_dot
 from tests.builders import binary, network, standard_network
 from tests.plot.geometry import texts, words
@@ -111,7 +111,7 @@ def test_tiny_tails_leave_a_heat_map_linear():
     ],
 )
 def test_numbers_are_short_and_never_falsely_certain(probability, text):
-    assert number_text(probability) == text
+    assert brief_probability(probability) == text
 
 
 def test_each_kind_of_finding_is_marked(fraud):
@@ -144,7 +144,7 @@ def test_a_neighbourhood():
     assert shown == {"HR", *net.markov_blanket("HR")}
     shown = set(words(net.draw(evidence={"BP": "LOW"}, around="HR", radius=2)))
     assert shown & set(net.variables) == set(nx.ego_graph(net.graph, "HR", 2, undirected=True))
-    assert number_text(net.query("HR", {"BP": "LOW"})["HIGH"]) in shown
+    assert brief_probability(net.query("HR", {"BP": "LOW"})["HIGH"]) in shown
 
 
 def test_strengths_are_mean_total_variation_distances():

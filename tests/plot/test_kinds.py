@@ -123,3 +123,15 @@ def test_a_long_distribution_keeps_its_likeliest_rows():
     weights = np.arange(1, 101) / 5050
     figure = draw_distribution("P(N)", [f"n{at}" for at in range(100)], weights, None, None)
     assert {"n99", "(41 others)", "0.170"} <= shown(figure)  # 861 / 5050
+
+
+def test_a_range_is_shown_as_the_bins_that_a_query_takes_it_for():
+    net = pgm.from_dict({"variables": {"Size": {"bins": [10, 100], "cpt": [0.2, 0.3, 0.5]}}})
+    evidence = pd.Series({"Size": pd.Interval(10, float("inf"))})
+    shown = {text.get_text() for text in net.draw(evidence=evidence).axes[0].texts}
+    assert {"Given Size = 10 to <100 or 100+", "0.375", "0.625"} <= shown
+    pytest.importorskip("anywidget")
+    assert net.explore(evidence).get_state()["evidence"] == {"Size": ["10 to <100", "100+"]}
+    for slip in ({"likelihood": -1}, {"target": ["Size"]}, {"height": "tall"}):
+        with pytest.raises(pgm.DataError):
+            net.explore(**slip)

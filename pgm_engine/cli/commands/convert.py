@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import click
 
-from pgm_engine.cli.options import encoding_option, network_argument
+from pgm_engine.classify.files import load, load_network, save
+from pgm_engine.cli import options
+from pgm_engine.files import format_suffix
 
 
 @click.command()
-@network_argument
-@click.argument("destination", required=False, type=click.Path(dir_okay=False))
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="The same as DESTINATION.")
-@encoding_option
+@options.network
+@click.argument("destination", required=False, type=options.new_file)
+@click.option("-o", "--output", type=options.new_file, help="The same as DESTINATION.")
 @click.option("--two-slices", is_flag=True, help="Read names in _0 and _1 as a network over time.")
 def command(
-    network: str,
-    destination: str | None,
-    output: str | None,
-    encoding: str | None,
-    two_slices: bool,
+    path: str, destination: str | None, output: str | None, encoding: str | None, two_slices: bool
 ) -> None:
     """Write NETWORK in the format that DESTINATION's extension names.
 
@@ -26,12 +23,9 @@ def command(
     from Netica, DSC, Open-PSA, dagitty or pgmpy's JSON. Whatever has to be renamed or left out is
     listed on standard error.
     """
-    from pgm_engine.classify.files import load, load_network, save
-    from pgm_engine.files import format_suffix
-
-    path = destination or output
-    if not path or (destination and output):
+    new = destination or output
+    if not new or (destination and output):
         raise click.UsageError("Name one file to write, as in: pgm convert alarm.bif alarm.yaml")
     # Only YAML can hold a classifier; other formats get its network.
-    read = load if format_suffix(path) in (".yaml", ".yml") else load_network
-    save(read(network, encoding=encoding, two_slices=two_slices), path)
+    read = load if format_suffix(new) in (".yaml", ".yml") else load_network
+    save(read(path, encoding=encoding, two_slices=two_slices), new)

@@ -10,7 +10,9 @@ import click
 
 import pgm_engine as pgm
 from pgm_engine.cli import options, table_options
+from pgm_engine.cli.output import emit, json_option, output_option
 from pgm_engine.files import format_suffix
+from pgm_engine.model.display import json_text, text_table
 
 
 @click.command("drift")
@@ -18,29 +20,28 @@ from pgm_engine.files import format_suffix
 @table_options.reading
 @click.option("--model", type=options.existing_file, help="Compare this model's scores too.")
 @click.option("--target", help="The variable whose score to compare, for a network.")
-@click.option("--plot", type=click.Path(dir_okay=False), help="Draw to this .png, .svg or .pdf.")
-@options.json_option
-@options.output_option
+@options.plot
+@json_option
+@output_option
 def command(
     reference: str, model: str | None, as_json: bool, output: str | None, **given: Any
 ) -> None:
     """Compare recent rows with REFERENCE, which is a table or a model. The worst come first."""
     from pgm_engine.data.reading.finding import is_table_file
     from pgm_engine.data.writing import write_table
-    from pgm_engine.model.display import json_text, text_table
 
     paths, reading, cluster = table_options.reading_arguments(given)
     scan: Any = partial(pgm.scan_table, cluster=cluster, **reading)
-    is_model = (
-        os.path.isfile(reference)
-        and not is_table_file(reference)
-        and format_suffix(reference) != ".txt"
+    is_table = (
+        not os.path.isfile(reference)
+        or is_table_file(reference)
+        or format_suffix(reference) == ".txt"
     )
-    old, recent = pgm.load(reference) if is_model else scan(reference), scan(paths)
+    old = scan(reference) if is_table else pgm.load(reference)
     given["missing"] = reading["missing"]
-    report = pgm.drift(old, recent, model=model and pgm.load(model), **given)
+    report = pgm.drift(old, scan(paths), model=model and pgm.load(model), **given)
     if as_json:
-        options.emit(json_text(report), output)
+        emit(json_text(report), output)
     elif output is not None:
         write_table([report.reset_index()], output)
     else:

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from itertools import product
+from typing import Any
 
 import click
 
-from pgm_engine.cli import options
+from pgm_engine.classify.files import load_network
+from pgm_engine.cli import options, typed
+from pgm_engine.cli.output import Report, reporting
 from pgm_engine.graph.trails import DEFAULT_LIMIT, verdict_text
-
-if TYPE_CHECKING:
-    from pgm_engine.network import BayesianNetwork
 
 
 @click.command("dsep")
-@options.network_argument
+@options.network
 @click.argument("x")
 @click.argument("y")
-@click.option(
-    "-g", "--given", multiple=True, metavar="NAME", help="An observed variable; repeat it for more."
-)
+@options.observed
+@options.steps
 @click.option(
     "--limit",
     type=click.IntRange(min=1),
@@ -30,46 +28,45 @@ if TYPE_CHECKING:
     help="The most trails to list for each pair.",
 )
 @click.option("--only-open", is_flag=True, help="Leave out blocked trails.")
-@options.json_option
-@options.output_option
+@reporting
 def command(
-    network: str,
+    path: str,
+    encoding: str | None,
     x: str,
     y: str,
     given: tuple[str, ...],
-    as_json: bool,
-    output: str | None,
+    steps: int | None,
     **listing: Any,
-) -> None:
+) -> Report:
     """Say whether X and Y are d-separated, and why.
 
     X, Y and each --given are one name, or several joined by commas.
     """
-    from pgm_engine.classify.files import load_network
-
-    net = load_network(network)
-    xs, ys, observed = (
-        variable_names(net, [x]),
-        variable_names(net, [y]),
-        variable_names(net, given),
-    )
+    net = options.able_to("d_separated", load_network(path, encoding=encoding), steps)
+    xs, ys, observed = ([*dict.fromkeys(typed.names(t, net.variables))] for t in (x, y, given))
     separated = net.d_separated(xs, ys, observed)
-    pairs = [net.trails(first, second, observed, **listing) for first in xs for second in ys]
-    if as_json:
-        answer = {
-            "separated": separated,
-            "trails": [trail.to_dict() for pair in pairs for trail in pair.shown()],
-            "truncated": any(pair.truncated for pair in pairs),
-        }
-        options.emit(json.dumps(answer, ensure_ascii=False), output)
-    else:
-        sides = (f"{{{', '.join(names)}}}" for names in (xs, ys))
-        overall = [verdict_text(next(sides), next(sides), observed, separated)] if pairs[1:] else []
-        options.emit("\n\n".join([*overall, *map(repr, pairs)]), output)
+    sides = [names[0] if len(xs + ys) == 2 else f"{{{', '.join(names)}}}" for names in (xs, ys)]
+    verdict = verdict_text(sides[0], sides[1], observed, separated)
+    if not hasattr(net, "trails"):
+        paths = _open_paths(net, xs, ys, observed)
+        lines = [verdict.replace(" are d-", " are "), *(f"{' - '.join(p)}  (open)" for p in paths)]
+        listed = [{"nodes": nodes, "open": True} for nodes in paths]
+        return Report("\n\n".join(lines), {"separated": separated, "trails": listed})
+    pairs = [net.trails(*pair, observed, **listing) for pair in product(xs, ys)]
+    content = {
+        "separated": separated,
+        "trails": [trail for pair in pairs for trail in pair.shown()],
+        "truncated": any(pair.truncated for pair in pairs),
+    }
+    return Report("\n\n".join(map(str, [verdict, *pairs] if pairs[1:] else pairs)), content)
 
 
-def variable_names(net: BayesianNetwork, arguments: Iterable[str]) -> list[str]:
-    """Split at commas, unless the whole argument is a variable's name."""
-    known = net.model.numbers
-    parts = (part for text in arguments for part in ([text] if text in known else text.split(",")))
-    return list(dict.fromkeys(part if part in known else part.strip() for part in parts))
+def _open_paths(net: Any, xs: list[str], ys: list[str], observed: list[str]) -> list[list[str]]:
+    """In a Markov network, each pair's shortest path through unobserved variables."""
+    import networkx as nx
+
+    graph, paths = nx.restricted_view(net.graph, observed, []), []
+    for pair in product(xs, ys):
+        with suppress(nx.NetworkXNoPath):
+            paths.append(nx.shortest_path(graph, *pair))
+    return paths

@@ -8,6 +8,8 @@ import click
 
 import pgm_engine as pgm
 from pgm_engine.cli import learning_options, options, table_options
+from pgm_engine.cli.output import rewriting
+from pgm_engine.model.holder import Network
 
 _NOT_FOR_UPDATES = ("prior", "ess", "strength", "hidden", "restarts", "seed", "by", "time", "step")
 
@@ -19,20 +21,19 @@ _NOT_FOR_UPDATES = ("prior", "ess", "strength", "hidden", "restarts", "seed", "b
 @learning_options.modelling
 @learning_options.priors
 @click.option("--update", is_flag=True, help="Add the data to a fitted network's counts.")
-@click.option("--hidden", multiple=True, metavar="NAME=N", help="Its states, or 'continuous'.")
+@options.repeatable("--hidden", metavar="NAME=N", help="Its states, or 'continuous'.")
 @click.option("--restarts", type=int, help="Of EM, for hidden variables.  [default: 5]")
 @click.option("--seed", type=click.IntRange(min=0), help="For the restarts.  [default: 0]")
-@options.network_output_option("structure")
+@rewriting("structure")
 def command(structure: str, update: bool, output: str | None, **given: Any) -> None:
     """Estimate the numbers of a network from files, folders or patterns of them.
 
     STRUCTURE is a network, a dagitty graph, or a .txt file with one "Parent -> Child", or one
     name, a line.
     """
-    from pgm_engine.cli.constraint_file import read_graph
-    from pgm_engine.model.holder import Network
+    from pgm_engine.cli.graph_file import read_graph
 
-    options.check_network_output(output)
+    learning_options.check_output(output)
     for name in _NOT_FOR_UPDATES if update else ():
         if given[name] not in (None, ()):
             raise click.UsageError(f"--update adds to the network's own counts, without --{name}.")

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 import pgm_engine as pgm
-from pgm_engine.cli import learning_options, options, table_options
+from pgm_engine.cli import learning_options, options, table_options, typed
+from pgm_engine.cli.output import output_option
 
 
 @click.command("learn")
@@ -24,9 +25,8 @@ from pgm_engine.cli import learning_options, options, table_options
 @click.option("--score", type=click.Choice(["bic", "aic", "bdeu", "k2", "bge"]), default="bic")
 @click.option("--penalty", type=float, help="Multiplies the penalty of BIC and AIC.")
 @click.option("--order", metavar="A,B,...", help="Names, causes first.")
-@click.option("--tier", "tiers", multiple=True, metavar="A,B,...", help="Repeat it, causes first.")
-@click.option("--require", "required", multiple=True, metavar="'A->B'", help="An arc to keep.")
-@click.option("--forbid", "forbidden", multiple=True, metavar="'A->B'", help="An arc to avoid.")
+@options.repeatable("--tier", "tiers", metavar="A,B,...", help="Repeat it, causes first.")
+@options.arcs
 @click.option("--lags", type=int, help="How many steps back a parent may lie.  [default: 1]")
 @click.option("--max-parents", type=click.IntRange(min=0))
 @click.option("--constraints", type=options.existing_file, help="The same, in a YAML file.")
@@ -39,13 +39,13 @@ from pgm_engine.cli import learning_options, options, table_options
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Then keep the best so far.")
 @click.option("--effort", type=float, help="Multiplies the work of the default search.")
 @click.option("--tabu", type=click.IntRange(min=0), help="The memory of the hill climb.")
-@options.seed_option
-@options.output_option
+@options.seed
+@output_option
 def command(
     constraints: str | None, rules_from: str | None, output: str | None, **given: Any
 ) -> None:
     """Learn a network's arcs and tables from files, folders or patterns of them."""
-    options.check_network_output(output)
+    learning_options.check_output(output)
     data = table_options.open_tables(given)
     settings = learning_options.python_options(given, data.head.columns)
     settings = _with_constraints(settings, constraints, data.head.columns)
@@ -61,19 +61,13 @@ def command(
 
 
 def _with_constraints(settings: dict[str, Any], path: str | None, names: Any) -> dict[str, Any]:
-    from pgm_engine.cli.constraint_file import parse_arc, read_constraints
+    from pgm_engine.cli.constraint_file import read_constraints
 
-    def listed(text: str) -> list[str]:
-        return learning_options.names_in(text, names)
-
-    readers = {
-        "columns": listed,
-        "order": listed,
-        "tiers": lambda texts: list(map(listed, texts)),
-        "required": lambda texts: [parse_arc(text, names) for text in texts],
-        "forbidden": lambda texts: [parse_arc(text, names) for text in texts],
-    }
-    settings |= {name: read(settings[name]) for name, read in readers.items() if name in settings}
+    for name in settings.keys() & {"columns", "order"}:
+        settings[name] = typed.names(settings[name], names)
+    for name in settings.keys() & {"tiers", "required", "forbidden"}:
+        read = typed.names if name == "tiers" else typed.arc
+        settings[name] = [read(text, names) for text in settings[name]]
     for name, value in ({} if path is None else read_constraints(path, names)).items():
         if name in ("required", "forbidden"):
             settings[name] = [*value, *settings.get(name, ())]

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pgm_engine.cli import options, table_options
+from pgm_engine.cli.output import output_option
 
 
 @click.command("predict")
@@ -25,7 +26,7 @@ from pgm_engine.cli import options, table_options
     default="error",
     help="With mark, a row of probability zero gets empty cells.",
 )
-@options.loss_option
+@options.loss
 @click.option(
     "--reasons",
     type=click.IntRange(min=0),
@@ -35,20 +36,17 @@ from pgm_engine.cli import options, table_options
 )
 @click.option("--raising", is_flag=True, help="Give only reasons that raise the odds of --state.")
 @click.option("--sort", is_flag=True, help="Put the rows that most probably have --state first.")
-@click.option(
+@options.repeatable(
     "--capacity",
-    multiple=True,
     metavar="N | ACTION=N",
     help="Keep only the first N sorted rows; or, with --loss, let at most N rows take an action.",
 )
 @click.option("--per", metavar="COLUMN", help="Each of its values has its own ACTION=N.")
 @click.option("--state", help="For --sort and --reasons.  [default: the target's rarest]")
-@click.option("--by", multiple=True, metavar="COLUMN", help="Over time: tells sequences apart.")
-@click.option("--time", metavar="COLUMN", help="Over time: orders each sequence's rows.")
-@click.option("--step", help="Over time: a step's length, such as 1 or 1D.")
+@options.sequences
 @click.option("--smooth", is_flag=True, help="Over time: use a sequence's later rows too.")
-@options.memory_option
-@options.output_option
+@options.memory
+@output_option
 def command(model: str, output: str | None, **given: Any) -> None:
     """Add each row's posterior of the target to a table, as CSV, TSV, Parquet or .xlsx.
 

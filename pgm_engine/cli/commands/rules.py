@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import pgm_engine as pgm
-from pgm_engine.cli import options, table_options
+from pgm_engine.cli import table_options
+from pgm_engine.cli.output import output_option, tell_left_out
 
 
 @click.command("rules")
@@ -23,7 +24,7 @@ from pgm_engine.cli import options, table_options
 @click.option("--max-results", type=click.IntRange(min=1), help="[default: 10000000]")
 @click.option("--drop-redundant", is_flag=True, default=None, help="If a simpler rule is as good.")
 @click.option("--itemsets", is_flag=True, help="List the frequent itemsets in place of rules.")
-@options.output_option
+@output_option
 def command(baskets: bool, itemsets: bool, output: str | None, **given: Any) -> None:
     """Mine association rules from a table, or from baskets, and write them as a table."""
     from pgm_engine.data.reading.finding import table_files
@@ -43,7 +44,6 @@ def command(baskets: bool, itemsets: bool, output: str | None, **given: Any) -> 
     if "consequent" in settings:
         settings["consequent"] = list(settings["consequent"])
     found = (pgm.frequent_itemsets if itemsets else pgm.association_rules)(data, **settings)
-    for name, reason in found.attrs.get("left_out", {}).items():
-        click.echo(f"Left out {name!r}: {reason}.", err=True)
+    tell_left_out(found.attrs.get("left_out", {}))
     found[found.columns[0]] = list(map(" & ".join, found.iloc[:, 0]))
     write_table([found], output)

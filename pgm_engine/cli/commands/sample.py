@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
-import pgm_engine as pgm
 from pgm_engine.cli import options
+from pgm_engine.cli.output import output_option
 
 
 @click.command("sample")
-@options.network_argument
+@options.asking("sample")
 @click.option("-n", "--rows", type=click.IntRange(min=0), default=1000, show_default=True)
-@options.evidence_option
-@options.do_option
+@click.option("--sequences", type=click.IntRange(min=1), help="Over time: so many, of -n steps.")
 @click.option("--seed", type=click.IntRange(min=0), help="Gives the same rows every time.")
-@options.memory_option
-@options.output_option
+@output_option
 def command(
-    network: str,
+    net: Any,
+    case: dict[str, Any],
     rows: int,
-    evidence: tuple[str, ...],
-    do: tuple[str, ...],
+    sequences: int | None,
     seed: int | None,
-    memory_limit: str | None,
     output: str | None,
 ) -> None:
     """Draw exact samples, and write them as CSV, or in the format that -o names."""
-    from pgm_engine.classify.files import load_network
     from pgm_engine.data.writing import write_table
-    from pgm_engine.model.holder import wrong_kind
 
-    net = load_network(network)
-    if not isinstance(net, pgm.BayesianNetwork | pgm.MarkovNetwork):
-        raise wrong_kind("pgm sample", net)
-    observed, interventions = options.assignments(net, evidence), options.assignments(net, do)
-    drawn = net.sample(rows, observed, do=interventions, seed=seed, memory_limit=memory_limit)
-    write_table([drawn], output)
+    if hasattr(net, "unroll"):
+        if unused := case.keys() - {"do"}:
+            option = min(unused).replace("_", "-")
+            raise click.UsageError(
+                f"Sequences are drawn freely, or with --do. Leave out --{option}."
+            )
+        case["sequences"] = sequences or 1
+    elif sequences:
+        raise click.UsageError("--sequences applies only to a network over time.")
+    write_table([net.sample(rows, seed=seed, **case)], output)

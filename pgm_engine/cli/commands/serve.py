@@ -22,7 +22,7 @@ _FOR_CLASSIFIERS = ("classify", "stats.maxent", "stats.density")
 
 
 @click.command("serve")
-@options.network_argument
+@options.network
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -30,13 +30,14 @@ _FOR_CLASSIFIERS = ("classify", "stats.maxent", "stats.density")
 )
 @click.option("--token", envvar="PGM_TOKEN", help="What requests must carry.  [default: random]")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The interface to listen on.")
-@click.option(
-    "--allow-host", multiple=True, metavar="NAME", help="Another name of this server, as a proxy's."
+@options.repeatable(
+    "--allow-host", metavar="NAME", help="Another name of this server, as a proxy's."
 )
 @click.option("--no-browser", is_flag=True, help="Do not open the page.")
-@options.memory_option
+@options.memory
 def command(
-    network: str,
+    path: str,
+    encoding: str | None,
     port: int | None,
     token: str | None,
     host: str,
@@ -46,8 +47,7 @@ def command(
 ) -> None:
     """Serve a page for NETWORK, and answer POST /api/query and /api/predict.
 
-    NETWORK may be a saved classifier. The file is read again when
-    it changes, and never written.
+    NETWORK may be a saved classifier. The file is read again when it changes, and never written.
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise click.ClickException('This needs the web extra: pip install "pgm-engine[web]"')
@@ -62,7 +62,7 @@ def command(
         raise click.UsageError("A token is ASCII letters, digits and signs, and cannot be empty.")
     if not host.strip():
         raise click.UsageError("--host is empty. For every interface, write --host 0.0.0.0")
-    source = Source(network, memory_limit and memory_bytes(memory_limit))
+    source = Source(path, memory_limit and memory_bytes(memory_limit), encoding)
     try:
         listener = server.listen(host, _USUAL_PORT if port is None else port)
     except OSError:
@@ -76,7 +76,7 @@ def command(
     app = Guard(server.application(source), token, host, allow_host)
     name = "localhost" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
-    click.echo(f"Serving {network} at {address}")
+    click.echo(f"Serving {path} at {address}")
     if not no_browser and source.current().explorer is not None:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     with listener, suppress(KeyboardInterrupt):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from pgm_engine.errors import FileFormatError, LimitError, NetworkError, listing
+from pgm_engine.errors import LimitError, NetworkError, listing
 from pgm_engine.formats.source import Source
 from pgm_engine.formats.yaml_format.causes import read_gate, read_noisy, read_ranked
 from pgm_engine.formats.yaml_format.composing import as_mapping, compose
@@ -24,6 +24,7 @@ from pgm_engine.formats.yaml_format.tree import (
     as_text,
     check_keys,
     excerpt,
+    in_file,
     located,
 )
 from pgm_engine.formats.yaml_format.values import ValueTree
@@ -45,6 +46,8 @@ from pgm_engine.model.model import RECALLS, Model, Variables
 from pgm_engine.model.variable import Variable
 
 NETWORK_KEYS = ("format", "name", "description", "recall", "variables", "factors")
+REMARKS = "remarks on the file"
+"""Under this key, a model's `derived` has a sentence on what each `otherwise` covers."""
 
 _READERS: dict[str, Callable[[Family, Shared], Node]] = {
     "cpt": read_table,
@@ -61,14 +64,12 @@ _READERS: dict[str, Callable[[Family, Shared], Node]] = {
 _WRITTEN_OUT = ("cpt", "counts", "normal", "utility", "ranked")
 
 
-def read(source: Source, remarks: list[str] | None = None) -> Variables:
-    """`remarks` gains a sentence for each `otherwise`, on what it covers."""
-    try:
-        return _model(compose(source.text), Shared(remarks=[] if remarks is None else remarks))
-    except Fault as fault:
-        kind = LimitError if isinstance(fault, LimitFault) else FileFormatError
-        place = f"{source.path}, line {fault.line + 1}, column {fault.column + 1}"
-        raise kind(f"{place}: {fault}") from None
+def read(source: Source) -> Variables:
+    shared = Shared()
+    with in_file(source.path):
+        model = _model(compose(source.text), shared)
+    model.derived[REMARKS] = shared.remarks
+    return model
 
 
 def model_from_dict(spec: Any) -> Variables:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from pgm_engine.errors import LimitError, PGMError, listing, suggestion
+from pgm_engine.errors import FileFormatError, LimitError, PGMError, listing, suggestion
 from pgm_engine.formats.yaml_format.limits import MAX_DEPTH
 
 
@@ -59,7 +59,7 @@ class Function(Value):
 
 
 class Fault(Exception):
-    """What is wrong and where. `read` adds the path and raises it as one of the public errors."""
+    """What is wrong and where. `in_file` turns it into one of the public errors."""
 
     def __init__(self, place: Value, message: str) -> None:
         super().__init__(message)
@@ -77,6 +77,16 @@ def located(place: Value) -> Iterator[None]:
         yield
     except PGMError as error:
         raise (LimitFault if isinstance(error, LimitError) else Fault)(place, str(error)) from None
+
+
+@contextlib.contextmanager
+def in_file(path: str) -> Iterator[None]:
+    """Turn a fault into a public error, with its file, line and column."""
+    try:
+        yield
+    except Fault as fault:
+        kind = LimitError if isinstance(fault, LimitFault) else FileFormatError
+        raise kind(f"{path}, line {fault.line + 1}, column {fault.column + 1}: {fault}") from None
 
 
 def unexpected(found: Value, expected: str, hint: str = "") -> Fault:

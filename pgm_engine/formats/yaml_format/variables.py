@@ -23,7 +23,7 @@ from pgm_engine.formats.yaml_format.tree import (
     one_or_more,
     unexpected,
 )
-from pgm_engine.model.dynamic import lagged
+from pgm_engine.model.dynamic import MAX_LAG, lagged, split_name
 from pgm_engine.model.labels import TRUTH_WORDS
 from pgm_engine.model.variable import Source, Variable, bin_labels
 
@@ -34,7 +34,6 @@ VARIABLE_KEYS = (
     *("description", "states", "bins", "scale", "missing", "from", "parents", "position"),
     *("static", "first", *DEFINITION_KEYS),
 )
-MAX_LAG = 10_000
 
 _CLASHES = {
     "normal": ("states", "bins"),
@@ -151,8 +150,7 @@ def _name_and_lag(place: Value, variables: dict[str, Variable]) -> tuple[str, in
             raise unexpected(written, f"a lag from -1, the step before, to -{MAX_LAG}")
         return name, -int(lag)
     name = as_label(place, "the name of a parent")
-    spelled = name not in variables and re.fullmatch(r"(.+)\[-([0-9]{1,4})\]", name)
-    return (spelled[1], int(spelled[2])) if spelled else (name, 0)
+    return (name, 0) if name in variables else split_name(name)
 
 
 def _defined(name: str, place: Value, variables: dict[str, Variable], owner: str) -> Variable:

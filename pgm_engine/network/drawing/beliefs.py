@@ -2,51 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+import math
+from collections.abc import Collection, Iterator
+from itertools import compress
+from typing import Any
 
-from pgm_engine.errors import DataError
+from pgm_engine.inference.findings import items, state_set
+from pgm_engine.model.case import Case
 from pgm_engine.model.definitions import Choice, Utility
+from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model, Variables
-from pgm_engine.model.variable import Variable
 from pgm_engine.plot.bars import Belief, amount_text
 from pgm_engine.plot.cards import INTERVENED, OBSERVED, PARTLY_OBSERVED
 from pgm_engine.plot.curves import Density
 from pgm_engine.plot.graph_view import Content, Mark
 
-Findings = Mapping[str, Any] | None
 
-
-class Case(NamedTuple):
-    """The arguments of a query."""
-
-    evidence: Findings = None
-    do: Findings = None
-    likelihood: Findings = None
-    memory_limit: int | str | None = None
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """Only those given, since not every kind of network takes them all."""
-        return {name: value for name, value in self._asdict().items() if value is not None}
-
-    def marks(self, model: Variables) -> dict[int, Mark]:
-        """By the variable's number."""
-        marks = {}
-        for variable, _ in _entries(model, "likelihood", self.likelihood):
-            tag = "soft evidence"
-            marks[variable.name] = Mark(PARTLY_OBSERVED, tag, tag, f"{tag} on {variable.name}")
-        for variable, value in _entries(model, "evidence", self.evidence):
-            states = _states(variable, value)
-            look, text = OBSERVED if len(states) == 1 else PARTLY_OBSERVED, " or ".join(states)
-            marks[variable.name] = Mark(
-                look, look.meaning, f"= {text}", f"{variable.name} = {text}"
-            )
-        for variable, value in _entries(model, "do", self.do):
-            text = " or ".join(_states(variable, value))
-            statement = f"do({variable.name} = {text})"
-            marks[variable.name] = Mark(INTERVENED, "do", f"do: {text}", statement)
-        return {model.number(name): mark for name, mark in marks.items()}
+def marks_of(model: Variables, case: Case) -> dict[int, Mark]:
+    """By the variable's number."""
+    marks = {}
+    for name, _ in items("likelihood", {} if case.likelihood is None else case.likelihood):
+        tag = "soft evidence"
+        marks[name] = Mark(PARTLY_OBSERVED, tag, tag, f"{tag} on {name}")
+    for name, states in _findings(model, "evidence", case.evidence):
+        look, text = OBSERVED if len(states) == 1 else PARTLY_OBSERVED, " or ".join(states)
+        marks[name] = Mark(look, look.meaning, f"= {text}", f"{name} = {text}")
+    for name, states in _findings(model, "do", case.do):
+        text = " or ".join(states)
+        marks[name] = Mark(INTERVENED, "do", f"do: {text}", f"do({name} = {text})")
+    return {model.number(name): mark for name, mark in marks.items()}
 
 
 class Answers:
@@ -89,17 +73,14 @@ class Answers:
         return Belief(states, *(answer.to_numpy() for answer in answers))
 
 
-def _entries(model: Variables, argument: str, findings: Any) -> list[tuple[Variable, Any]]:
-    if findings is None:
-        return []
-    if not hasattr(findings, "items"):
-        raise DataError(f"{argument} must be a mapping from variable names, as in a query.")
-    pairs = ((model.variable(name), value) for name, value in findings.items())
-    return [(variable, value) for variable, value in pairs if not variable.is_gap(value)]
-
-
-def _states(variable: Variable, value: Any) -> list[str]:
-    if variable.is_continuous:
-        return [str(value)]
-    values = value if isinstance(value, Collection) and not isinstance(value, str) else [value]
-    return [variable.states[code] for code in sorted(set(map(variable.state_code, values)))]
+def _findings(model: Variables, argument: str, given: Any) -> Iterator[tuple[str, list[str]]]:
+    """What each finding leaves possible, as a query reads it: states, or a number."""
+    for name, value in items(argument, {} if given is None else given):
+        variable = model.variable(name)
+        if variable.is_continuous:
+            if not math.isnan(variable.number(value)):
+                yield name, [str(value)]
+        elif (allowed := state_set(variable, value)) is not None:
+            yield name, [*compress(variable.states, allowed)]
+        elif (code := variable.code(value)) != MISSING:
+            yield name, [variable.states[code]]

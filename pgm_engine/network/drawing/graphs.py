@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 from pgm_engine.errors import DataError, check_choice
 from pgm_engine.graph.dag import GraphLike, Name, Names, numbered
 from pgm_engine.graph.strength import arc_strengths
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.definitions import Choice, Utility
 from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.holder import Network
 from pgm_engine.model.model import Model
-from pgm_engine.network.drawing.beliefs import Answers, Case, Findings
-from pgm_engine.network.drawing.sequences import STEPS_SHOWN, lagged_view, unrolled
+from pgm_engine.network.drawing.beliefs import Answers, marks_of
+from pgm_engine.network.drawing.sequences import lagged_view, unrolled
 from pgm_engine.plot.canvas import picture_suffix
 from pgm_engine.plot.cards import DECISION, PLAIN, UTILITY
 from pgm_engine.plot.diagram import ARC, SUBTITLE, TITLE
@@ -33,10 +34,10 @@ _INFORMATION = ARC._replace(dashes=(4, 2))
 def draw(
     graph: GraphLike,
     path: FilePath | None = None,
-    evidence: Findings = None,
+    evidence: Evidence = None,
     *,
-    do: Findings = None,
-    likelihood: Findings = None,
+    do: Evidence = None,
+    likelihood: Likelihood = None,
     bars: bool | None = None,
     scale: str = "auto",
     around: Names = None,
@@ -47,7 +48,7 @@ def draw(
     direction: str = "auto",
     steps: int | None = None,
     title: str | None = None,
-    memory_limit: int | str | None = None,
+    memory_limit: MemoryLimit = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Draw a network of any kind, or a graph, and save it if `path` is given.
@@ -71,11 +72,8 @@ def draw(
         raise DataError("Evidence, bars and strength=True need a network: a graph has no tables.")
     heading = name_of(graph) if title is None else title
     network: Any = graph
-    if isinstance(graph, Network) and isinstance(graph.model, DynamicModel):
-        if steps is not None or needs_tables:
-            network = unrolled(graph, STEPS_SHOWN if steps is None else steps)
-    elif steps is not None:
-        raise DataError("steps applies only to a network over time.")
+    if steps is not None or (needs_tables and isinstance(network.model, DynamicModel)):
+        network = unrolled(graph, steps)
     view = view_of(network, around, radius)
     if layout is not None:
         view.place(layout)
@@ -88,7 +86,7 @@ def draw(
     else:
         view.colour_hubs()
     has_bars = is_told if bars is None else bars
-    marks = case.marks(network.model) if is_told else {}
+    marks = marks_of(network.model, case) if is_told else {}
     view.mark(marks, has_bars)
     if has_bars:
         now = Answers(network, case, view.faces)

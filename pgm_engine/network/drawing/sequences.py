@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgm_engine.errors import DataError
 from pgm_engine.graph.dag import Dag, Names
 from pgm_engine.model.arguments import whole_number
 from pgm_engine.model.dynamic import DynamicModel
@@ -38,10 +39,12 @@ def lagged_view(model: DynamicModel, around: Names, radius: int | None) -> Graph
     return view
 
 
-def unrolled(network: Any, steps: int) -> Any:
+def unrolled(network: Any, steps: int | None) -> Any:
     """A Bayesian network whose steps are placed alike, side by side."""
-    model: DynamicModel = network.model
-    flat = network.unroll(whole_number("steps", steps, 1, MAX_NODES))
+    if not isinstance(model := getattr(network, "model", None), DynamicModel):
+        raise DataError("steps applies only to a network over time.")
+    steps = whole_number("steps", STEPS_SHOWN if steps is None else steps, 1, MAX_NODES)
+    flat = network.unroll(steps)
     static = [node for node, step_node in enumerate(model.steps) if step_node.is_static]
     within_step = [
         [p for p, lag in family if not lag and p not in static] for family in model.parents
@@ -70,7 +73,7 @@ def by_sequence(
     """Each sequence's rows of `beliefs` under its name, in order and indexed by time."""
     from pgm_engine.data.columns import Columns
     from pgm_engine.data.times import read_keys, read_times
-    from pgm_engine.inference.temporal.answers import Order
+    from pgm_engine.inference.temporal.sequences import Order
 
     columns, keys = Columns(data), Order(by).keys
     times = None if time is None else read_times(columns, time)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pgm_engine.errors import PGMError
-from pgm_engine.network.drawing.beliefs import Answers, Case
+from pgm_engine.model.case import Case
+from pgm_engine.network.drawing.beliefs import Answers, marks_of
 from pgm_engine.network.drawing.graphs import view_of
-from pgm_engine.plot.bars import BarCard, number_text
+from pgm_engine.plot.bars import BarCard, brief_probability
 from pgm_engine.plot.diagram import Page
 from pgm_engine.plot.graph_view import scale_for
 from pgm_engine.plot.scene import Box, Scene
@@ -61,7 +62,7 @@ class Board:
 
     def cards(self, case: Case, in_sight: Collection[str]) -> dict[str, Any]:
         view = view_of(self._network, *self._part)
-        marks = case.marks(self._network.model)
+        marks = marks_of(self._network.model, case)
         view.mark(marks, has_bars=self._priors is not None)
         painted = list(view.faces)
         if len(painted) > MOST_CARDS:
@@ -91,7 +92,7 @@ class Board:
         if isinstance(card, BarCard):
             states = self._network.states(self._names[node])
             rows = [
-                (state, row.top, row.height, number_text(probability))
+                (state, row.top, row.height, brief_probability(probability))
                 for state, probability, row in zip(*card.belief[:2], card.rows(box), strict=True)
                 if state in states
             ]

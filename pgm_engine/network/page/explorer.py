@@ -10,10 +10,10 @@ from typing import Any
 from pgm_engine.errors import LimitError, check_choice
 from pgm_engine.formats import yaml_format
 from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.case import Case, MemoryLimit
 from pgm_engine.model.definitions import Utility
 from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.model import Model
-from pgm_engine.network.drawing.beliefs import Case
 from pgm_engine.network.drawing.graphs import draw, name_of
 from pgm_engine.network.drawing.positions import with_positions
 from pgm_engine.network.drawing.sequences import STEPS_SHOWN, unrolled
@@ -28,7 +28,7 @@ _QUESTIONS = ("view", "table", "why", "trails", "download")
 
 
 class Explorer:
-    def __init__(self, network: Any, memory_limit: int | str | None = None) -> None:
+    def __init__(self, network: Any, memory_limit: MemoryLimit = None) -> None:
         self._network, self._prior = network, Case(memory_limit=memory_limit)
         self._is_dynamic = isinstance(network.model, DynamicModel)
         self._identity = uuid.uuid4().hex

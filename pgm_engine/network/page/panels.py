@@ -8,9 +8,9 @@ from pgm_engine.decisions.diagrams.reports import policy_cells
 from pgm_engine.errors import DataError, LimitError, PGMError
 from pgm_engine.graph.dag import Dag, as_dag
 from pgm_engine.graph.trails import trails
+from pgm_engine.model.case import Case
 from pgm_engine.model.display import plain
-from pgm_engine.model.model import Model
-from pgm_engine.network.drawing.beliefs import Case
+from pgm_engine.network.drawing.beliefs import marks_of
 from pgm_engine.network.drawing.tables import sheet_of
 from pgm_engine.plot.cards import INTERVENED, PARTLY_OBSERVED
 
@@ -40,10 +40,9 @@ def table_panel(network: Any, name: str) -> dict[str, Any]:
 
 
 def why_panel(network: Any, target: str, state: str | None, case: Case) -> dict[str, Any]:
-    model = network.model
-    if not isinstance(model, Model) or model.is_diagram:
+    if not hasattr(network, "explain"):
         raise DataError("Reasons are given for Bayesian networks only.")
-    if len(case.marks(model)) > MOST_FINDINGS_EXPLAINED:
+    if len(marks_of(network.model, case)) > MOST_FINDINGS_EXPLAINED:
         raise LimitError(
             f"The page explains up to {MOST_FINDINGS_EXPLAINED} findings. For more, use explain()."
         )
@@ -66,7 +65,7 @@ def trails_panel(network: Any, x: str, y: str, case: Case) -> dict[str, Any]:
     """An intervention cuts its variable's arcs, and soft evidence is an observed child."""
     dag = as_dag(network)
     names, parents, given = list(dag.names), list(dag.parents), []
-    for node, mark in case.marks(network.model).items():
+    for node, mark in marks_of(network.model, case).items():
         if mark.look is INTERVENED:
             parents[node] = ()
         if mark.look is PARTLY_OBSERVED:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from pgm_engine.errors import DataError, check_choice
-from pgm_engine.network.drawing.beliefs import Case
+from pgm_engine.model.case import Case, MemoryLimit
 
 CASE_FIELDS = ("evidence", "do", "likelihood")
 
@@ -32,6 +32,6 @@ class Request:
             raise DataError(f"The request needs {name!r}.")
         return value
 
-    def case(self, memory_limit: int | str | None) -> Case:
+    def case(self, memory_limit: MemoryLimit) -> Case:
         evidence, do, likelihood = (self.get(name, dict) or None for name in CASE_FIELDS)
         return Case(evidence, do, likelihood, memory_limit)

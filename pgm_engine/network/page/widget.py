@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
 
-from pgm_engine.errors import PGMError
+from pgm_engine.errors import DataError, PGMError
+from pgm_engine.inference.findings import items, state_set
+from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.case import Case
 from pgm_engine.model.display import plain
-from pgm_engine.network.drawing.beliefs import Case
 from pgm_engine.network.page.explorer import Explorer
+from pgm_engine.network.page.requests import CASE_FIELDS
 
 
 class NetworkWidget(anywidget.AnyWidget):
@@ -20,18 +24,30 @@ class NetworkWidget(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
     _css = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
 
-    evidence = traitlets.Dict().tag(sync=True, to_json=lambda value, _: plain(value))
+    evidence = traitlets.Dict().tag(sync=True, to_json=lambda value, widget: widget._spelled(value))
     do = traitlets.Dict().tag(sync=True, to_json=lambda value, _: plain(value))
     likelihood = traitlets.Dict().tag(sync=True, to_json=lambda value, _: plain(value))
     target = traitlets.Unicode(None, allow_none=True).tag(sync=True)
     height = traitlets.Int().tag(sync=True)
 
     def __init__(self, network: Any, case: Case, target: str | None, height: int) -> None:
-        self._explorer = Explorer(network, case.memory_limit)
-        findings = {name: dict(getattr(case, name) or {}) for name in Case._fields[:3]}
-        self._explorer.answer({"ask": "view", **plain(findings)})  # a mistake is raised in its cell
-        super().__init__(**findings, target=target, height=height)
+        self._explorer, self._model = Explorer(network, case.memory_limit), network.model
+        given = {name: getattr(case, name) for name in CASE_FIELDS}
+        findings = {name: dict(items(name, {} if f is None else f)) for name, f in given.items()}
+        if not isinstance(target, str | None):
+            raise DataError(f"The page explains one variable at a time, not {target!r}.")
+        spelled = plain(findings | {"evidence": self._spelled(findings["evidence"])})
+        self._explorer.answer({"ask": "view", **spelled})  # a mistake is raised in its cell
+        super().__init__(**findings, target=target, height=whole_number("height", height, 1))
         self.on_msg(self._reply)
+
+    def _spelled(self, evidence: dict[str, Any]) -> dict[str, Any]:
+        """JSON has no ranges, so they go to the page as the states that they cover."""
+        spelled = dict(evidence)
+        for variable in (v for v in self._model.variables if v.bins and v.name in evidence):
+            if (allowed := state_set(variable, evidence[variable.name])) is not None:
+                spelled[variable.name] = [*compress(variable.states, allowed)]
+        return plain(spelled)
 
     def _reply(self, _: Any, message: dict[str, Any], buffers: Any) -> None:
         answer = {"error": "The kernel failed to answer. Its log has the cause."}

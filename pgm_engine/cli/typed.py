@@ -1,0 +1,79 @@
+"""Names, findings and arcs as they are typed. A name may itself hold the signs that part them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import click
+
+from pgm_engine.errors import ConstraintError
+from pgm_engine.model.holder import Network
+from pgm_engine.model.variable import Variable
+
+ARROW = re.compile(r"-+>|→")
+_WEIGHT = re.compile(r":\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:[,|]\s*|$)")
+
+
+def names(texts: str | Iterable[str], known: Collection[str]) -> list[str]:
+    """Names between commas, unless the whole text is one."""
+    texts = [texts] if isinstance(texts, str) else texts
+    parts = (part for text in texts for part in ([text] if text in known else text.split(",")))
+    return [part if part in known else part.strip() for part in parts]
+
+
+def arc(text: str, known: Collection[str]) -> tuple[str, str]:
+    """`PARENT -> CHILD`, in which a name may itself hold an arrow or end in a dash."""
+    splits = [
+        (text[:at].strip(), text[arrow.end() :].strip())
+        for at in range(len(text))
+        if (arrow := ARROW.match(text, at))
+    ]
+    if not splits:
+        raise ConstraintError(f"Expected an arc such as 'Smoking -> Cancer', but got {text!r}.")
+    fitting = [split for split in splits if split[0] in known and split[1] in known]
+    if len(fitting) > 1:
+        raise ConstraintError(f"{text!r} could mean several arcs. Write it as [parent, child].")
+    return (fitting or splits)[0]
+
+
+def take_case(network: Network[Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of `options.case` out of `given`, and return those that were used."""
+    readers = {"evidence": _states, "do": _states, "likelihood": _weights}
+    case = {
+        option: {v.name: read(v, text) for v, text in _assignments(network, given.pop(option))}
+        for option, read in readers.items()
+    }
+    case["memory_limit"] = given.pop("memory_limit")
+    return {option: value for option, value in case.items() if value not in (None, {})}
+
+
+def _assignments(network: Network[Any], pairs: Iterable[str]) -> Iterator[tuple[Variable, str]]:
+    model, seen = network.model, set()
+    for pair in pairs:
+        splits = [(pair[:at], pair[at + 1 :]) for at, sign in enumerate(pair) if sign == "="]
+        if not splits:
+            raise click.UsageError(f"Expected NAME=STATE, but got {pair!r}.")
+        name, text = next((split for split in splits if split[0] in model.numbers), splits[0])
+        variable = model.variable(name if name in model.numbers else name.strip())
+        if variable.name in seen:
+            raise click.UsageError(f"{variable.name!r} is given twice.")
+        seen.add(variable.name)
+        yield variable, text
+
+
+def _states(variable: Variable, text: str) -> str | list[str]:
+    return text.split("|") if "|" in text and not variable.matches(text) else text
+
+
+def _weights(variable: Variable, text: str) -> dict[str, float]:
+    *parts, rest = _WEIGHT.split(text)
+    weights = dict(zip(parts[::2], map(float, parts[1::2]), strict=True))
+    if rest or not weights or 2 * len(weights) < len(parts):
+        sample = ",".join(f"{state}:1" for state in variable.states[:12] or "AB")
+        raise click.UsageError(
+            f"--likelihood takes each state once with its weight, as in "
+            f"'{variable.name}={sample}', not {text!r}."
+        )
+    return weights

@@ -1,0 +1,155 @@
+"""Every command meets every kind of model: it answers, or says why not without a traceback."""
+
+import io
+import json
+import shlex
+from importlib.util import find_spec
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import pgm_engine as pgm
+from pgm_engine.cli import main
+from tests.cli.kinds import CLASSIFIERS, KINDS, saved
+
+EVERY = set(KINDS)
+"""A cell names the kinds that must answer. The others may refuse."""
+NETWORKS = EVERY - {"MaxEntClassifier"}
+TABLES = {"discrete", "gate", "NetworkClassifier", "NaiveBayes", "AnomalyDetector"}
+DISCRETE_A = {*TABLES, "mixed"}
+BAYESIAN = {*DISCRETE_A, "continuous"}
+STATIC = {*BAYESIAN, "markov"}
+SCORERS = {*STATIC, "dynamic", "MaxEntClassifier"} - {"AnomalyDetector"}
+DIRECTED = {*BAYESIAN, "pending", "diagram"}
+GAPS = {"B": None, "C": None}
+
+REPORTS = {
+    "query": STATIC,
+    "query C -e B={b}": STATIC,
+    "query A B": STATIC - {"continuous"},
+    "query A -l B=yes:3,no:1": STATIC - {"continuous"},
+    "query C --do B={b}": BAYESIAN,
+    "query --method sampling --samples 200": STATIC,
+    "query C --method sampling --samples 200": STATIC,
+    "query A --method enumeration": {*TABLES, "markov"},
+    "query A --mpe --top 2": STATIC - {"continuous"},
+    "query A --plan --tables": {*TABLES, "markov"},
+    "query --log-partition -e B={b}": STATIC,
+    "query 'A[1]' -e 'B[0]=yes' --steps 2": {"dynamic"},
+    "explain A -e B={b}": BAYESIAN,
+    "explain C -e B={b}": BAYESIAN,
+    "explain A -l B=yes:3,no:1 --loss loss.csv": TABLES,
+    "explain 'A[1]' -e 'B[0]=yes' --steps 2": {"dynamic"},
+    "solve -l A=yes:3,no:1": {"diagram"},
+    "dsep A C -g B": NETWORKS - {"dynamic"},
+    "dsep 'A[0]' 'C[1]' --steps 2": {"dynamic"},
+    "effect A C": DIRECTED,
+    "effect B C --data rows.csv --replicates 5": {"discrete", "gate", "pending", "diagram"},
+    "evaluate rows.csv --target A": SCORERS - {"continuous", "dynamic", "markov"},
+    "drift rows.csv": STATIC - {"NaiveBayes", "AnomalyDetector"},
+}
+OTHERS = {
+    "check --encoding utf-8": NETWORKS,
+    "check --data rows.csv": DIRECTED - {"gate", "diagram", "AnomalyDetector"},
+    "convert copy.yaml": EVERY,
+    "convert copy.xdsl": NETWORKS - {"markov"},
+    "draw --text dot": NETWORKS,
+    "draw --cpt B": NETWORKS,
+    "draw --trails A C": DIRECTED,
+    "draw --bars --strength": {*TABLES, "dynamic"},
+    "sample -n 3": {*STATIC, "dynamic"},
+    "sample -n 3 -e B={b}": STATIC,
+    "predict rows.csv --target A --sort": SCORERS - {"markov"},
+    "predict rows.csv --target C --reasons 2": {"discrete", "gate", "mixed", "continuous"},
+    "predict rows.csv --target A --loss loss.csv": SCORERS - {"continuous", "markov"},
+    "fit rows.csv": {*BAYESIAN, "pending", "dynamic"},
+    "fit rows.csv --update": set(),
+    "train rows.csv -o copy.yaml --update model.yaml": {"NetworkClassifier", "NaiveBayes"},
+    "anomalies rows.csv --model model.yaml": {"AnomalyDetector"},
+}
+CELLS = OTHERS | {line + flag: kinds for line, kinds in REPORTS.items() for flag in ("", " --json")}
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    return {kind: saved(kind, tmp_path_factory.mktemp(kind)) for kind in KINDS}
+
+
+@pytest.fixture
+def run(folders, monkeypatch):
+    def invoke(kind, line):
+        monkeypatch.chdir(folders[kind])
+        command, *rest = shlex.split(line.format(b=0.5 if kind == "continuous" else "yes"))
+        model = [] if "model.yaml" in rest else ["model.yaml"]
+        return CliRunner().invoke(main, [command, *model, *rest], catch_exceptions=False)
+
+    return invoke
+
+
+@pytest.mark.parametrize("line", CELLS)
+def test_a_command_answers_for_the_kinds_that_it_suits(run, line):
+    results = {kind: run(kind, line) for kind in KINDS}
+    refusals = {kind: result.stderr for kind, result in results.items() if result.exit_code}
+    assert not {kind: refusals[kind] for kind in refusals.keys() & CELLS[line]}
+    assert all("Error: " in message for message in refusals.values())
+    if line.endswith("--json"):
+        assert all(json.loads(results[kind].stdout) for kind in EVERY - refusals.keys())
+
+
+@pytest.mark.skipif(not find_spec("starlette"), reason="needs the web extra")
+@pytest.mark.parametrize(
+    ("address", "fields", "kinds"),
+    [
+        ("page", {"ask": "view"}, NETWORKS),
+        ("page", {"ask": "table", "name": "A"}, NETWORKS),
+        ("page", {"ask": "why", "target": "A"}, BAYESIAN),
+        ("page", {"ask": "trails", "x": "A", "y": "C"}, DIRECTED),
+        ("page", {"ask": "download", "format": "yaml"}, NETWORKS),
+        ("query", {}, {*STATIC, "diagram"}),
+        ("query", {"target": "C"}, STATIC),
+        ("predict", {"events": GAPS, "target": "A"}, SCORERS),
+        ("predict", {"events": [GAPS, {}], "target": "A"}, SCORERS),
+        ("predict", {"events": [GAPS | {"A": None}]}, {*CLASSIFIERS, "AnomalyDetector"}),
+    ],
+)
+def test_the_server_answers_for_the_kinds_that_it_suits(folders, address, fields, kinds):
+    from pgm_engine.web import api
+    from pgm_engine.web.source import Source
+
+    refusals = {}
+    for kind, folder in folders.items():
+        try:
+            answer = getattr(api, address)(Source(str(folder / "model.yaml")), fields)
+            assert json.loads(json.dumps(answer, allow_nan=False))
+        except pgm.PGMError as error:
+            refusals[kind] = str(error)
+    assert not {kind: refusals[kind] for kind in refusals.keys() & kinds}
+
+
+def test_soft_evidence_weighs_the_states(run):
+    found = json.loads(run("discrete", "query A -l 'A=no: 1 | yes: 3' --json").stdout)
+    assert found["A"]["yes"] == pytest.approx(0.3 * 3 / (0.3 * 3 + 0.7))
+    for slip in ("A=3,1", "A=yes:1,yes:2,no:1", "A=yes:0,9,no:0,1", "A=yes:1", "A="):
+        assert run("discrete", f"query A -l {slip}").exit_code
+
+
+def test_a_network_over_time_is_unrolled_and_sampled(run):
+    assert "--steps N" in run("dynamic", "query A").stderr
+    found = json.loads(run("dynamic", "query 'A[1]' --steps 2 --json").stdout)
+    assert found["A[1]"]["yes"] == pytest.approx(0.3 * 0.9 + 0.7 * 0.2)
+    rows = pd.read_csv(io.StringIO(run("dynamic", "sample -n 3 --sequences 2 --do B=no").stdout))
+    assert (rows["step"].tolist(), set(rows["B"])) == ([0, 1, 2] * 2, {"no"})
+
+
+def test_separation_in_a_markov_network(run):
+    assert run("markov", "dsep A C -g B").stdout == "A and C are separated given B.\n"
+    assert "A - B - C  (open)" in run("markov", "dsep A C").stdout
+
+
+def test_estimates_include_the_continuous_variables(run):
+    for targets in ("", "C"):
+        found = json.loads(
+            run("mixed", f"query {targets} --method sampling --samples 2000 --json").stdout
+        )
+        assert found["estimates"]["C"]["mean"] == pytest.approx(0.3 * 0.9 + 0.7 * 0.2, abs=0.05)
