@@ -27,7 +27,7 @@ RESOLUTION = 1e-12
 """Scatter cannot show a residual variance below this share of the variable's own."""
 
 # A shared matrix grows with the square of its members, and with the number of groups.
-_MOST_SHARING = 64
+_MOST_SHARING = 128
 # Rows go in strips that stay in the processor's cache, but that outweigh the merging of results.
 _CACHED_NUMBERS, _FEWEST_ROWS = 2**17, 4096
 

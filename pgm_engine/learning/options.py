@@ -16,12 +16,6 @@ class ConvergenceWarning(UserWarning):
     """EM, or the chains of `sample_structures`, stopped before they had settled."""
 
 
-def listed_names(names: Any) -> list[Any]:
-    """From an option that takes no name, one or several."""
-    is_single = isinstance(names, str) or not isinstance(names, Iterable)
-    return [] if names is None else [names] if is_single else list(names)
-
-
 class LearningOptions(TableOptions, total=False):
     """How the rows are modelled:
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pgm_engine.graph.dag import HasGraph
+from pgm_engine.graph.dag import Dag, GraphLike, HasGraph, numbered
 from pgm_engine.model.display import Part, Result, plain
 from pgm_engine.model.fit_report import FitReport, left_out_lines
 
@@ -107,17 +107,20 @@ _PLAIN_FIELDS = (
 )
 
 
-def equivalence_class(graph: nx.DiGraph, interventions: Sequence[Sequence[str]]) -> nx.DiGraph:
+def equivalence_class(graph: GraphLike, interventions: Sequence[Sequence[str]]) -> nx.DiGraph:
     """An experiment acts as an outside cause of its targets, whose direction is known.
 
     Two such causes, which are not linked, make that direction plain to the usual rules.
     """
     from pgm_engine.plot.drawn_graph import cpdag
 
+    dag = numbered(graph)
     causes = [(number, twin) for number in range(len(interventions)) for twin in range(2)]
-    extended = graph.copy() if causes else graph
-    extended.add_edges_from((cause, name) for cause in causes for name in interventions[cause[0]])
-    pattern = cpdag(extended)
+    parents = [list(family) for family in dag.parents]
+    for place, (number, _) in enumerate(causes, len(parents)):
+        for name in interventions[number]:
+            parents[dag.number(name)].append(place)
+    pattern = cpdag(Dag([*dag.names, *causes], [*parents, *[()] * len(causes)]))
     pattern.remove_nodes_from(causes)
     return pattern
 

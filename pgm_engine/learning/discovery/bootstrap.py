@@ -10,12 +10,13 @@ import numpy as np
 
 from pgm_engine.data.table import Block, Table
 from pgm_engine.errors import LimitError
+from pgm_engine.graph.dag import Dag
 from pgm_engine.jit import map_threads
 from pgm_engine.learning.discovery.api import check_method, solve
 from pgm_engine.learning.discovery.constraints import arc_matrix
 from pgm_engine.learning.discovery.posterior import ArcShares, shared_fields
 from pgm_engine.learning.discovery.request import Request, make_request
-from pgm_engine.learning.discovery.results import interventions, named_graph
+from pgm_engine.learning.discovery.results import interventions
 from pgm_engine.learning.options import SearchOptions, with_search_options
 from pgm_engine.model.arguments import real_number, whole_number
 from pgm_engine.model.display import Part
@@ -98,7 +99,7 @@ def _replicate(
     records = replace(request.records, labelled=table.holding(_resampled(table, random)))
     parents = solve(replace(request, records=records, random=random), method).found.parents
     arcs, names = arc_matrix(parents).T, request.table.names
-    pattern = equivalence_class(named_graph(names, parents), interventions(request))
+    pattern = equivalence_class(Dag(names, parents), interventions(request))
     is_open = np.zeros_like(arcs)
     for parent, child in np.argwhere(arcs & request.constraints.allowed).tolist():
         is_open[parent, child] = pattern.has_edge(names[child], names[parent])
@@ -107,10 +108,6 @@ def _replicate(
 
 def _resampled(table: Table, random: np.random.Generator) -> Block:
     """A row of weight 3 is three cases, each of which may be drawn."""
-    if table.weights is not None:
-        cases = max(1, round(table.total_weight))
-        counts = random.multinomial(cases, table.weights / table.total_weight)
-        return Block(table.codes, counts.astype(float), table.numbers).rows(counts > 0)
-    rows = random.integers(table.row_count, size=table.row_count)
-    numbers = None if table.numbers is None else table.numbers.take(rows, axis=1)
-    return Block(table.codes.take(rows, axis=1), None, numbers)
+    weights = np.ones(table.row_count) if table.weights is None else table.weights
+    counts = random.multinomial(max(1, round(table.total_weight)), weights / table.total_weight)
+    return Block(table.codes, counts.astype(float), table.numbers).rows(counts > 0)

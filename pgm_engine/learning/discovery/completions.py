@@ -171,10 +171,8 @@ class Completions:
 def _copies(table: Table) -> np.ndarray:
     """How many completions each row gets."""
     each = min(_MOST_COMPLETIONS, max(2, int(_COMPLETED_ROWS / table.total_weight)))
-    if table.weights is None:
-        return np.full(table.row_count, each)
     # A heavy row stands for many, which would not all have the same values in their gaps.
-    weights = table.weights * (table.codes < 0).any(axis=0)
+    weights = (1.0 if table.weights is None else table.weights) * (table.codes < 0).any(axis=0)
     most_rows = 2 * table.row_count + 16 * _COMPLETED_ROWS
     rate = min(each, most_rows / max(1.0, weights.sum()))
     return np.maximum(1, np.ceil(rate * weights)).astype(np.int64)

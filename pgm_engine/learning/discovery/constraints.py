@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from pgm_engine.errors import ConstraintError, UnknownNameError, listing, unknown_name
+from pgm_engine.errors import ConstraintError, NetworkError, UnknownNameError, listing, unknown_name
 from pgm_engine.graph.dag import HasGraph, numbered
-from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.arguments import as_list, whole_number
 from pgm_engine.model.holder import Network
+from pgm_engine.model.model import parents_first
 from pgm_engine.model.variable import repeated
 
 Parents = list[tuple[int, ...]]
@@ -55,11 +55,11 @@ def arc_matrix(parents: Parents) -> np.ndarray:
     return arcs
 
 
-def ancestor_matrix(arcs: np.ndarray) -> np.ndarray:
-    """[v, u] says that a chain of arcs leads from u to v. Raises `CycleError`."""
+def ancestor_matrix(arcs: np.ndarray, names: Sequence[str] = ()) -> np.ndarray:
+    """[v, u] says that a chain of arcs leads from u to v. `names` are for the error of a cycle."""
     parents = parents_of(arcs)
     ancestors = arcs.copy()
-    for child in TopologicalSorter(dict(enumerate(parents))).static_order():
+    for child in parents_first(parents, names):
         if parents[child]:
             ancestors[child] |= ancestors[list(parents[child])].any(axis=0)
     return ancestors
@@ -118,39 +118,26 @@ class Numbering:
     def ancestors(self, arcs: np.ndarray, problem: str) -> np.ndarray:
         """`ancestor_matrix`, or an error that starts with `problem` and shows the cycle."""
         try:
-            return ancestor_matrix(arcs)
-        except CycleError as error:
-            cycle = " -> ".join(self.names[number] for number in error.args[1])
-            raise ConstraintError(f"{problem}: {cycle}.") from None
+            return ancestor_matrix(arcs, self.names)
+        except NetworkError as error:
+            raise ConstraintError(f"{problem}. {error}") from None
 
 
 def arc_list(arcs: Any, option: str) -> Iterable[Any]:
     if not isinstance(arcs, nx.Graph | Network | HasGraph):
-        return _listed(arcs, option)
+        return as_list(arcs)
     if (isinstance(arcs, nx.Graph) and not arcs.is_directed()) or numbered(arcs).is_undirected:
         raise ConstraintError(f"{option} must be a directed graph.")
     return numbered(arcs).arcs()
 
 
-def _listed(items: Any, option: str) -> list[Any]:
-    if items is None:
-        return []
-    if isinstance(items, str) or not isinstance(items, Iterable):
-        raise ConstraintError(f"{option} must be a list, not {items!r}.")
-    return list(items)
-
-
-def _sequence(items: Any, option: str) -> list[Any]:
-    if isinstance(items, set | frozenset):
+def _tier_matrix(numbering: Numbering, tiers: Any, option: str) -> np.ndarray:
+    """[v, u] says that u is in an earlier tier than v. A tier is one name or several."""
+    if isinstance(tiers, Set):
         raise ConstraintError(f"{option} must be a list: a set has no order.")
-    return _listed(items, option)
-
-
-def _tier_matrix(numbering: Numbering, tiers: Sequence[Any], option: str) -> np.ndarray:
-    """[v, u] says that u is in an earlier tier than v."""
-    groups = [
-        sorted(tier, key=str) if isinstance(tier, Set) else _tier_members(tier) for tier in tiers
-    ]
+    if isinstance(tiers, str | Mapping):
+        raise ConstraintError(f"{option} must be a list, causes first, not {tiers!r}.")
+    groups = [as_list(tier) if option == "tiers" else [tier] for tier in as_list(tiers)]
     twice = repeated(str(name) for group in groups for name in group)
     if twice:
         raise ConstraintError(f"{option} lists {listing(twice)} more than once.")
@@ -158,10 +145,6 @@ def _tier_matrix(numbering: Numbering, tiers: Sequence[Any], option: str) -> np.
     for level, group in enumerate(groups):
         levels[[numbering.number(name, option) for name in group]] = level
     return levels[:, None] > levels
-
-
-def _tier_members(tier: Any) -> list[Any]:
-    return [tier] if isinstance(tier, str) or not isinstance(tier, Iterable) else list(tier)
 
 
 def resolve(
@@ -193,18 +176,14 @@ def resolve(
     if (required & forbidden).any():
         arc = numbering.arc_text(required & forbidden)
         raise ConstraintError(f"The arc {arc} is both required and forbidden.")
-    order = [[name] for name in _sequence(options.get("order"), "order")]
-    ranked = _tier_matrix(numbering, order, "order")
-    ranked |= _tier_matrix(numbering, _sequence(options.get("tiers"), "tiers"), "tiers")
-    numbering.ancestors(required, "The required arcs form a cycle")
+    ranked = _tier_matrix(numbering, options.get("order"), "order")
+    ranked |= _tier_matrix(numbering, options.get("tiers"), "tiers")
+    numbering.ancestors(required, "The required arcs cannot all hold")
     if (required & ranked.T).any():
         arc = numbering.arc_text(required & ranked.T)
         raise ConstraintError(f"The required arc {arc} runs against the order or the tiers.")
-    earlier = numbering.ancestors(
-        required | ranked,
-        "The order, tiers and required arcs contradict each other, as each of these must come "
-        "before the next",
-    )
+    contradiction = "The order, tiers and required arcs contradict each other"
+    earlier = numbering.ancestors(required | ranked, contradiction)
     allowed = ~(forbidden | impossible | earlier.T | np.eye(len(required), dtype=bool))
     limit = len(required) - 1
     if options.get("max_parents") is not None:
@@ -225,17 +204,14 @@ def checked_start(numbering: Numbering, constraints: Constraints, start: Any) ->
     arcs = numbering.arcs(start, "start")
     for name in numbered(start).names if isinstance(start, nx.Graph | Network | HasGraph) else ():
         numbering.number(name, "start")
-    numbering.ancestors(arcs, "The starting graph has a cycle")
+    numbering.ancestors(arcs, "The starting graph is no DAG")
     if (arcs & ~constraints.allowed).any():
         raise ConstraintError(
             f"The starting graph has the arc {numbering.arc_text(arcs & ~constraints.allowed)}, "
             "which is not allowed, or runs against the order, the tiers or the required arcs."
         )
-    numbering.ancestors(
-        arcs | constraints.earlier,
-        "The starting graph runs against the order, the tiers or the required arcs, as each of "
-        "these would have to come before the next",
-    )
+    contradiction = "The starting graph runs against the order, the tiers or the required arcs"
+    numbering.ancestors(arcs | constraints.earlier, contradiction)
     arcs |= constraints.required
     _check_limit(numbering, arcs, constraints.max_parents, "parents in the starting graph")
     return parents_of(arcs)

@@ -14,7 +14,7 @@ from pgm_engine.learning.discovery.kernels.growth import Growth, improve_growing
 from pgm_engine.learning.discovery.kernels.regressions import FACTOR, Normals
 from pgm_engine.learning.discovery.kernels.walks import CHOSEN, Sets
 from pgm_engine.learning.discovery.order_search import Walker, ordering_of
-from pgm_engine.learning.discovery.pool import widened
+from pgm_engine.learning.discovery.pool import family_keys, hash_terms, widened
 from pgm_engine.learning.discovery.problem import Problem
 from pgm_engine.learning.discovery.scores import family_array
 from pgm_engine.progress import progress_bar
@@ -51,28 +51,17 @@ class _Grower:
         room = int(min(_MOST_SETS, 2**12 + self._work / 200)) + 200 * size
         members, unused = np.empty((room, width), np.int32), np.empty(0, np.int64)
         members[: len(first)] = widened(first[:, 1:], width)
-        terms = np.random.default_rng(0).integers(0, 2**63, (2, size + 1))
-        terms[:, -1] = 0
         keys = np.empty(room, np.int64)
-        keys[: len(first)] = terms[1, first[:, 0]] ^ np.bitwise_xor.reduce(
-            terms[0, first[:, 1:]], 1
-        )
+        keys[: len(first)] = family_keys(first, size)
         normals, groups = problem.scorer.source.ungrouped_normals()
         rows = min(room, _CACHED_GAINS // size)
-        self._sets = Sets(
-            unused,
-            np.empty(room),
-            members,
-            unused,
-            unused,
-            limits.earlier,
-            problem.scorer.tolerance,
-        )
+        scores, tolerance = np.empty(room), problem.scorer.tolerance
+        self._sets = Sets(unused, scores, members, unused, unused, limits.earlier, tolerance)
         self._growth = Growth(
             normals=normals,
             groups=groups,
             odds=np.where(limits.allowed & ~limits.required, problem.scorer.log_odds, -np.inf),
-            terms=terms[0],
+            terms=hash_terms(size)[1],
             keys=keys,
             slots=np.full(2 * room, -1, np.int32),
             used=np.array([len(first)]),

@@ -99,9 +99,9 @@ class Enumeration:
         extras = self._is_free & (np.arange(len(self._sizes)) > last[:, None])
         extras &= self._may_matter(table_rows, level.best[part, None])
         rows, added = np.nonzero(extras)
-        keys, best = level.keys[part][rows] + self._parent_keys[added], level.best[part][rows]
+        keys, best = level.keys[part][rows] ^ self._parent_keys[added], level.best[part][rows]
         for members in families[rows, first_free:].T:
-            subset_keys = keys - self._parent_keys[members]
+            subset_keys = keys ^ self._parent_keys[members]
             at = np.searchsorted(level.keys, subset_keys) % len(level.keys)
             # An absent subset was dropped, which drops its supersets too.
             best = np.maximum(best, np.where(level.keys[at] == subset_keys, level.best[at], np.inf))

@@ -8,6 +8,7 @@ comes in batches.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ _LONGEST_WALK = 200_000_000
 _WALKERS = 2
 _MOST_KICKS = 8
 _SUPERSETS = 24
+# Times the root of the rows: the most that a walker may lose in one kick. It cools to nothing.
 _HEAT = 0.1
 _MOST_SETS = 2_000_000
 
@@ -63,7 +65,7 @@ def ordering_of(problem: Problem, parents: Parents) -> np.ndarray:
     return np.lexsort((problem.random.random(problem.size), ancestors.sum(axis=1)))
 
 
-def walk(
+def _walk(
     problem: Problem, sets: Sets, walkers: list[Walker], work: float, heat: float
 ) -> np.ndarray:
     """Give each walker `work` to do, and return the demand for each set."""
@@ -90,52 +92,51 @@ def work_budget(problem: Problem) -> float:
     return problem.effort * max(_LEAST_WORK, WORK_A_PAIR * pairs)
 
 
-def first_heat(problem: Problem) -> float:
-    """The most that a walker may lose in one kick, at first. It cools to nothing."""
-    return _HEAT * math.sqrt(problem.scorer.source.total_weight)
-
-
-class _Schedule(NamedTuple):
-    """Half of the budget goes on walking, and half on counting."""
+class Schedule(NamedTuple):
+    """In each round, the work of one walker and that of scoring further sets."""
 
     rounds: int
     walk_work: float
     counting_work: float
 
-    @classmethod
-    def of(cls, problem: Problem) -> _Schedule:
-        half, source = work_budget(problem) / 2, problem.scorer.source
-        rounds = max(_ROUNDS, math.ceil(half / (_WALKERS * _LONGEST_WALK)))
-        counting = half / rounds * max(1, source.length / _ROWS_IN_BUDGET)
-        return cls(rounds, half / (_WALKERS * rounds), counting)
+
+def walk_rounds(
+    problem: Problem, pool: Pool, walkers: list[Walker], schedule: Schedule
+) -> Iterator[None]:
+    """Yields after each round's walks, while the pool still numbers sets as the walkers do."""
+    sets, first_heat = pool.sets(), _HEAT * math.sqrt(problem.scorer.source.total_weight)
+    for rounds_left in reversed(range(schedule.rounds)):
+        is_late, heat = problem.deadline.passed(), first_heat * rounds_left / schedule.rounds
+        demand = _walk(problem, sets, walkers, 0 if is_late else schedule.walk_work, heat)
+        yield
+        if is_late or not rounds_left:
+            return
+        wanted = most_wanted(pool, demand)
+        if schedule.counting_work and len(wanted) and len(pool) < _MOST_SETS:
+            pool.expand(wanted, problem.scorer.tolerance, _SUPERSETS, schedule.counting_work)
+            sets = pool.sets()
 
 
 def search_orders(problem: Problem, pool: Pool, best: Parents) -> Parents:
     """Improve on a network, filling the pool on the way.
 
-    It ends early once the walkers agree and a third of the rounds have passed without gain.
+    Half of the budget goes on walking, and half on counting. It ends early once the walkers agree
+    and a third of the rounds have passed without gain.
     """
-    tolerance, schedule = problem.scorer.tolerance, _Schedule.of(problem)
+    half, tolerance = work_budget(problem) / 2, problem.scorer.tolerance
+    rounds = max(_ROUNDS, math.ceil(half / (_WALKERS * _LONGEST_WALK)))
+    counting = half / rounds * max(1, problem.scorer.source.length / _ROWS_IN_BUDGET)
+    schedule = Schedule(rounds, half / (_WALKERS * rounds), counting)
     best_score, tie, idle = problem.total(best), problem.size * tolerance, 0
     pool.expand(np.arange(len(pool)), tolerance, _SUPERSETS, math.inf)
     pool.include(best)
     walkers = [Walker.at(ordering_of(problem, best)) for _ in range(_WALKERS)]
-    sets = pool.sets()
-    with progress_bar("Searching orderings", schedule.rounds, "round") as bar:
-        for rounds_left in reversed(range(schedule.rounds)):
-            if problem.deadline.passed():
-                break
-            heat = first_heat(problem) * rounds_left / schedule.rounds
-            demand = walk(problem, sets, walkers, schedule.walk_work, heat)
+    with progress_bar("Searching orderings", rounds, "round") as bar:
+        for _ in walk_rounds(problem, pool, walkers, schedule):
             leader, idle = max(walkers, key=lambda walker: walker.score), idle + 1
             if leader.score > best_score + tie:
                 best, best_score, idle = pool.network(leader.chosen), leader.score, 0
-            is_agreed = all(walker.score > best_score - tie for walker in walkers)
-            if not rounds_left or (is_agreed and 3 * idle >= schedule.rounds):
+            if 3 * idle >= rounds and all(walker.score > best_score - tie for walker in walkers):
                 break
-            wanted = most_wanted(pool, demand)
-            if len(wanted) and len(pool) < _MOST_SETS:
-                pool.expand(wanted, tolerance, _SUPERSETS, schedule.counting_work)
-                sets = pool.sets()
             bar.update()
     return climb(problem, best)

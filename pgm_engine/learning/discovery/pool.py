@@ -13,17 +13,17 @@ from pgm_engine.learning.discovery.scores import Family, family_array
 
 
 def family_keys(families: np.ndarray, size: int) -> np.ndarray:
-    """A 64-bit hash of each family that ignores the order of its parents.
+    """A 63-bit hash of each family that ignores the order of its parents.
 
-    Keys are sums of fixed random numbers, so a parent's key can be taken off again.
+    Keys combine fixed random numbers by exclusive or, which switches a parent on or off.
     """
     as_child, as_parent = hash_terms(size)
-    return as_child[families[:, 0]] + as_parent[families[:, 1:]].sum(axis=1)
+    return as_child[families[:, 0]] ^ np.bitwise_xor.reduce(as_parent[families[:, 1:]], axis=1)
 
 
 def hash_terms(size: int) -> tuple[np.ndarray, np.ndarray]:
     """What each variable adds to a key as child and as parent. The padding, -1, adds nothing."""
-    terms = np.random.default_rng(0).integers(0, 2**64, (2, size + 1), np.uint64)
+    terms = np.random.default_rng(0).integers(0, 2**63, (2, size + 1))
     terms[:, -1] = 0
     return terms[0], terms[1]
 
@@ -52,7 +52,7 @@ class Pool:
         self.families = np.empty((0, 1), np.int32)
         self.scores = np.empty(0)
         self.is_expanded = np.empty(0, bool)
-        self.keys = np.empty(0, np.uint64)
+        self.keys = np.empty(0, np.int64)
         self.include(problem.constraints.required_parents)
 
     def __len__(self) -> int:

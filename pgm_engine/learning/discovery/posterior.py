@@ -10,6 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from pgm_engine.graph.dag import HasGraph
 from pgm_engine.learning.discovery.constraints import advised_start
 from pgm_engine.learning.discovery.request import Request
 from pgm_engine.learning.discovery.results import named_graph
@@ -21,13 +22,17 @@ _FEWEST_SAMPLES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ArcShares(Result):
-    """What many graphs say together."""
+class ArcShares(Result, HasGraph):
+    """What many graphs say together. Where one graph is wanted, it stands for its consensus."""
 
     edge_probabilities: pd.DataFrame
     consensus: nx.DiGraph
     timed_out: bool
     left_out: Mapping[str, str]
+
+    @property
+    def graph(self) -> nx.DiGraph:  # type: ignore[override]
+        return self.consensus
 
     def to_dict(self) -> dict[str, Any]:
         """`edge_probabilities` is nested by parent and then child; `consensus` lists its arcs."""

@@ -12,7 +12,7 @@ import numpy as np
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import as_frames
 from pgm_engine.data.table import AnyTable
-from pgm_engine.errors import DataError, LimitError, unknown_name
+from pgm_engine.errors import DataError, LimitError, UnknownNameError, unknown_name
 from pgm_engine.learning.discovery.constraints import (
     Constraints,
     Numbering,
@@ -156,7 +156,10 @@ def _log_odds(numbering: Numbering, prior: EdgePrior | None, columns: set[str]) 
     for (parent, child), odds in prior.log_odds.items():
         for name in (parent, child):
             if str(name) not in columns:
-                raise unknown_name("variable in edge_prior,", name, numbering.names)
+                raise UnknownNameError(
+                    f"In edge_prior: {unknown_name('variable', name, numbering.names)} To search "
+                    "only some of its columns, give the whole table and columns=."
+                )
         if not abs(odds) <= MAX_LOG_ODDS:
             raise DataError(
                 f"edge_prior gives {parent} -> {child} the log odds {odds}. For certainty, use "

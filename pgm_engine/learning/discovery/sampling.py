@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,12 @@ from pgm_engine.learning.discovery.hill_climb import climb
 from pgm_engine.learning.discovery.kernels.blocks import Steps, sample_blocks
 from pgm_engine.learning.discovery.kernels.walks import Sets
 from pgm_engine.learning.discovery.order_search import (
+    Schedule,
     Walker,
-    first_heat,
     most_wanted,
     ordering_of,
     search_orders,
-    walk,
+    walk_rounds,
     work_budget,
 )
 from pgm_engine.learning.discovery.pool import Pool
@@ -121,14 +122,8 @@ def _starts(problem: Problem, pool: Pool, count: int, grow: bool) -> np.ndarray:
     """Each chain's first state: where a search from its own random ordering ends."""
     empty, work = problem.constraints.required_parents, work_budget(problem) / _WARM_UP_ROUNDS
     walkers = [Walker.at(ordering_of(problem, empty)) for _ in range(count)]
-    for rounds_left in reversed(range(_WARM_UP_ROUNDS)):
-        is_late = problem.deadline.passed()
-        heat = first_heat(problem) * rounds_left / _WARM_UP_ROUNDS
-        demand = walk(problem, pool.sets(), walkers, 0 if is_late else work / 2, heat)
-        if is_late:
-            break
-        if grow and rounds_left:
-            pool.expand(most_wanted(pool, demand), 0, _SUPERSETS, work)
+    schedule = Schedule(_WARM_UP_ROUNDS, work / 2, work if grow else 0)
+    deque(walk_rounds(problem, pool, walkers, schedule), maxlen=0)
     return np.stack([walker.chosen for walker in walkers])
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +11,6 @@ from pgm_engine.learning.discovery.sources import Source
 
 Family = tuple[int, tuple[int, ...]]
 """A child and its parents, which are sorted."""
-
-CACHE_BYTES = 2**26
 
 
 def family_array(families: Sequence[Family]) -> np.ndarray:
@@ -24,7 +21,7 @@ def family_array(families: Sequence[Family]) -> np.ndarray:
 
 
 class Scorer:
-    """Scores with the prior added, for the parents that are allowed, behind a bounded cache.
+    """Scores with the prior added, for the parents that are allowed.
 
     `allowed` and `log_odds` are indexed [child, parent]. Differences below `tolerance` are ties.
     """
@@ -38,8 +35,6 @@ class Scorer:
         self._allowed = allowed
         self._max_parents = max_parents
         self._has_prior = bool(log_odds.any())
-        self._cache: OrderedDict[Family, np.ndarray] = OrderedDict()
-        self._capacity = CACHE_BYTES // (8 * len(allowed) + 400)
 
     def batch(self, families: np.ndarray, extras: np.ndarray) -> np.ndarray:
         """As `Source.score`, with the prior."""
@@ -58,27 +53,8 @@ class Scorer:
 
     def neighbours(self, families: Sequence[Family]) -> np.ndarray:
         """One row a family: its score under the child, and under any other variable its score
-        once that variable has joined or left the parents. Uncached families make one batch.
+        once that variable has joined or left the parents.
         """
-        out = np.empty((len(families), len(self._allowed)))
-        absent = []
-        for index, family in enumerate(families):
-            cached = self._cache.get(family)
-            if cached is None:
-                absent.append(index)
-            else:
-                out[index] = cached
-                self._cache.move_to_end(family)
-        if absent:
-            counted = self._count_neighbours([families[index] for index in absent])
-            for index, scores in zip(absent, counted, strict=True):
-                out[index] = self._cache[families[index]] = scores.copy()
-        while len(self._cache) > self._capacity:
-            self._cache.popitem(last=False)
-        return out
-
-    def _count_neighbours(self, families: Sequence[Family]) -> np.ndarray:
-        """One batch: each family with its extras, and then each without one of its parents."""
         smaller = [
             (child, parents[:at] + parents[at + 1 :])
             for child, parents in families

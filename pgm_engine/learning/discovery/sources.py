@@ -21,13 +21,15 @@ from pgm_engine.learning.records import Records
 
 _MASK_BYTES = 2**24
 _MOST_CELLS = 1024
+_MOST_BITS_A_ROW = 4
 _TABULATED_COUNTS = 2**20
 # Rows times families below which threads cost more than they save.
 _THREADED_SIZE = 2**24
 _CELLS_A_PASS = 2**22
 # Looking for repeated rows pays only on a tall table, once the search has cost as much.
-_MERGED_FROM = 2**16
-_MERGING_WORK_A_CELL = 3
+_MERGED_FROM = 2**13
+_MERGING_WORK_A_CELL = 6
+_MERGED_SHARE = 0.75
 
 
 class Source:
@@ -103,37 +105,39 @@ class Source:
 
 def score_counts(counts: np.ndarray, by: core.Formula) -> float:
     """The score of a family from its table of counts."""
-    return core.score_table(np.array(counts, np.float64, order="C"), by)
+    table_rows, states = counts.shape
+    opens_row = (np.arange(counts.size) % states == 0).view(np.uint8)
+    fit = core.fit_cells(
+        counts.flatten(), opens_row, counts.size, 1, by, (float(table_rows), states)
+    )
+    return fit - by.parameter_cost * table_rows * (states - 1)
 
 
 class _RowCounter:
     """Rows in memory, which the kernel splits once for a family and all its extra parents."""
 
     def __init__(self, table: Table, formula: core.Formula) -> None:
-        sizes, self._formula = np.maximum(table.sizes, 1).astype(np.int64), formula
-        self._rows, self._length = kernel_rows(table.codes, sizes, table.weights), table.row_count
+        self._rows, self._formula = kernel_rows(table.codes, table.sizes, table.weights), formula
         merging_work = _MERGING_WORK_A_CELL * table.codes.size
-        self.merge_after = merging_work if self._length >= _MERGED_FROM else math.inf
-        self._idle_scratch: list[core.Scratch] = []
-        if self._rows.unit == 1 and not len(self._rows.weights):
-            counts = np.arange(min(self._length + 1, _TABULATED_COUNTS), dtype=float)
+        self.merge_after = merging_work if table.row_count >= _MERGED_FROM else math.inf
+        if self._rows.unit == 1 and self._rows.most_cells:
+            counts = np.arange(min(table.total_weight + 1, _TABULATED_COUNTS))
             self._formula = formula._replace(entropies=counts * np.log(np.maximum(counts, 1)))
 
     def merge_repeats(self) -> None:
-        self._rows, self.merge_after = _with_repeats_merged(self._rows), math.inf
-        self._idle_scratch.clear()
+        old, self.merge_after = self._rows, math.inf
+        sizes = old.sizes.tolist()
+        codes, weights = distinct_rows(old.codes, sizes, old.weights if len(old.weights) else None)
+        if len(weights) < _MERGED_SHARE * old.codes.shape[1]:
+            merged = kernel_rows(codes, sizes, weights)
+            self._rows = merged._replace(unit=merged.unit * old.unit)
 
     def fill(self, families: np.ndarray, extras: np.ndarray, out: np.ndarray) -> None:
         def score_part(part: slice) -> None:
-            try:
-                scratch = self._idle_scratch.pop()
-            except IndexError:
-                scratch = core.Scratch.of(self._rows)
-            asked = families[part], extras[part]
+            asked, scratch = (families[part], extras[part]), core.Scratch.of(self._rows)
             core.score_families(self._rows, self._formula, *asked, scratch, out[part])
-            self._idle_scratch.append(scratch)
 
-        if len(families) < 2 or extras.size * self._length < _THREADED_SIZE:
+        if len(families) < 2 or extras.size * self._rows.codes.shape[1] < _THREADED_SIZE:
             score_part(slice(None))
         else:
             step = -(-len(families) // (4 * thread_count()))
@@ -167,24 +171,24 @@ def _members(family: Sequence[int], extra: int) -> list[int]:
     return [*parents, child] if extra == child else [*parents, extra, child]
 
 
-def kernel_rows(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray | None) -> core.Rows:
+def kernel_rows(codes: np.ndarray, states: Sequence[int], weights: np.ndarray | None) -> core.Rows:
+    """With bitsets, if the weights are multiples of one unit and have few enough binary digits."""
+    sizes = np.maximum(states, 1)
     codes = np.require(codes, np.int16 if sizes.max() < 2**15 else np.int32, ["C", "W"])
-    if weights is not None and weights.min() < weights.max():
-        no_bits = np.empty(0, np.uint64), np.full(len(sizes), -1)
-        return core.Rows(codes, sizes, np.array(weights, np.float64), 1.0, *no_bits, 0, 0)
-    bits, first = state_bitsets(codes, sizes.tolist())
-    words = bits.shape[1]
-    unit = 1.0 if weights is None else float(weights[0])
-    most_cells = min(_MOST_CELLS, max(64, _MASK_BYTES // (8 * words)))
-    return core.Rows(codes, sizes, np.empty(0), unit, bits.ravel(), first, words, most_cells)
-
-
-def _with_repeats_merged(rows: core.Rows) -> core.Rows:
-    """Sorting then sees each different row once, and takes over from the bitsets sooner."""
-    given = rows.weights if len(rows.weights) else None
-    codes, weights = distinct_rows(rows.codes, rows.sizes.tolist(), given)
-    share = len(weights) / rows.codes.shape[1]
-    if share > 0.5:
-        return rows
-    most_cells = min(rows.most_cells, int(share * _MOST_CELLS / 2))
-    return rows._replace(codes=codes, weights=weights, most_cells=most_cells)
+    unit, multiples, parts = 1.0, np.empty(0), [codes]
+    if weights is not None:
+        unit = float(weights[weights > 0].min(initial=math.inf if (weights % 1).any() else 1))
+        multiples = np.rint(weights / unit)
+        is_whole = np.allclose(multiples * unit, weights, 1e-13, 0) and 0 < multiples.max() < 2**32
+        whole = multiples.astype(np.int64) if is_whole else None
+        if whole is None or np.bitwise_count(whole).sum() > _MOST_BITS_A_ROW * (len(whole) + 4096):
+            no_bits = np.empty(0, np.uint64), np.full(len(sizes), -1), np.zeros(1, np.int64)
+            return core.Rows(codes, sizes, np.array(weights, float), 1.0, *no_bits, 0)
+        parts = [
+            codes.compress(whole >> d & 1, axis=1) for d in range(int(whole.max()).bit_length())
+        ]
+    bitsets, firsts = zip(*(state_bitsets(part, sizes.tolist()) for part in parts), strict=True)
+    digits = np.cumsum([0, *(bits.shape[1] for bits in bitsets)])
+    most_cells = min(_MOST_CELLS, max(64, _MASK_BYTES // (8 * int(digits[-1]))))
+    bits = np.hstack(bitsets).ravel()
+    return core.Rows(codes, sizes, multiples, unit, bits, firsts[0], digits, most_cells)

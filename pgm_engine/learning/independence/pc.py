@@ -69,11 +69,8 @@ class PC:
     """`parents` is the DAG, and `findings` the fields that `PCResult` adds."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._limits, self._test = (
-            request,
-            request.constraints,
-            Tester(request.table),
-        )
+        self._request, self._limits = request, request.constraints
+        self._test = Tester(request.table)
         self._names = names = request.table.names
         self._by_name = np.array(sorted(range(len(names)), key=names.__getitem__))
         self._open = ~np.eye(len(names), dtype=bool)

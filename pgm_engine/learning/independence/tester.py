@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -59,29 +57,26 @@ class Tester:
 
     def __init__(self, table: AnyTable) -> None:
         self.table, self._is_number = table, np.array(table.sizes) == 0
-        self._is_whole, self._this_thread = not any(table.gap_counts), threading.local()
+        self._is_whole = not any(table.gap_counts)
 
     def __call__(self, tests: Sequence[Sequence[int]]) -> Outcomes:
-        sums, parts = np.zeros((len(tests), 4)), []
-        # Sorted, tests that differ only in their last variable share a split of the rows.
-        places = sorted(range(len(tests)), key=lambda at: (len(tests[at]), tests[at]))
-        for _, group in groupby(places, lambda at: len(tests[at])):
-            while part := list(islice(group, _TESTS_A_CALL)):
-                parts.append(part)
-        batches = (np.array([tests[at] for at in part], np.int64) for part in parts)
-        spread = map_threads if self._bitsets and len(parts) > 1 else map
-        for part, found in zip(parts, spread(self._sums, batches), strict=True):
-            sums[part] = found
+        sums, lengths = np.zeros((len(tests), 4)), np.array([*map(len, tests)])
+        for length in np.unique(lengths):
+            places = np.flatnonzero(lengths == length)
+            alike = np.array([tests[at] for at in places.tolist()], np.int64)
+            # Sorted, tests that differ only in their last variable share a split of the rows.
+            order = np.lexsort(alike.T[::-1])
+            parts = np.array_split(alike[order], -(-len(order) // _TESTS_A_CALL))
+            spread = map_threads if self._bitsets and len(parts) > 1 else map
+            sums[places[order]] = np.concatenate([*spread(self._sums, parts)])
         return Outcomes.of(sums)
 
     @property
     def is_quick(self) -> bool:
         """Whether a test takes no pass over the rows."""
-        return (
-            self._is_whole
-            if self._is_number.all()
-            else bool(self._bitsets and not self.table.continuous)
-        )
+        if self._is_number.all():
+            return self._is_whole
+        return bool(self._bitsets) and not self.table.continuous
 
     def _sums(self, tests: np.ndarray) -> np.ndarray:
         sums, is_number = np.full((len(tests), 4), np.nan), self._is_number[tests]
@@ -91,9 +86,7 @@ class Tester:
             sums[numeric, STATISTIC] = np.arctanh(correlation) ** 2 * freedom
         if (labelled := ~is_number.any(axis=1)).any() and self._bitsets:
             found = np.zeros((labelled.sum(), 4))
-            own = vars(self._this_thread)
-            scratch = own["scratch"] = own.get("scratch") or Scratch.of(self._bitsets)
-            sum_by_bits(self._bitsets, tests[labelled], scratch, found)
+            sum_by_bits(self._bitsets, tests[labelled], Scratch.of(self._bitsets), found)
             sums[labelled] = found
         for at in np.flatnonzero(np.isnan(sums[:, STATISTIC])):
             one = self._by_regression if is_number[at, -2:].any() else self._by_counts
@@ -105,7 +98,7 @@ class Tester:
         table = self.table
         if not (isinstance(table, Table) and self._is_whole and table.row_count):
             return None
-        rows = kernel_rows(table.codes, np.maximum(table.sizes, 1), table.weights)
+        rows = kernel_rows(table.codes, table.sizes, table.weights)
         return rows if rows.most_cells else None
 
     @cached_property

@@ -110,6 +110,11 @@ def independence_test(
     """
     if len(as_list(x)) != 1 or len(as_list(y)) != 1:
         raise DataError("x and y must each name one column. Test the pairs one at a time.")
+    if isinstance(given, Mapping):
+        raise DataError(
+            "given= lists columns, and the test covers all their values. To test within one value, "
+            "select those rows first."
+        )
     names = [str(name) for part in (x, y, given) for name in as_list(part)]
     if twice := repeated(names):
         raise DataError(f"{listing(twice)} appears twice among x, y and given.")
@@ -126,11 +131,8 @@ def check_graph(
     `alpha` bounds the chance of rejecting any claim of a graph that is right. A network keeps its
     states, bins and scales.
     """
-    alpha, model, dag = (
-        real_number("alpha", alpha, above=0, below=1),
-        own_model(graph),
-        as_dag(graph),
-    )
+    alpha = real_number("alpha", alpha, above=0, below=1)
+    model, dag = own_model(graph), as_dag(graph)
     claims, names = independencies(dag, "pairwise"), [*map(str, dag.names)]
     found = _tested(data, names, model.variables if model else (), claims, options)
     tests = sorted((one for one in found if one.degrees_of_freedom), key=lambda one: one.p_value)
@@ -157,6 +159,8 @@ def _tested(
     if options.get("continuous") is None and not (known or is_binned):
         options = {**options, "continuous": True}
     tester = Tester(read_records(data, names, known, options, grow=True, keep=True).table)
+    if not tester.table.total_weight > 0:
+        raise DataError("The data has no rows, or none with a weight above zero.")
     numbers, sizes = {name: at for at, name in enumerate(names)}, tester.table.sizes
     tests = [
         [numbers[str(name)] for name in (*one.given, one.variable, *one.others)] for one in claims

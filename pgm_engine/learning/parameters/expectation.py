@@ -203,14 +203,17 @@ def _split(layout: Layout, infers_all: bool, block: Block) -> tuple[Tally, Block
             sizes = [len(variable.states) for variable in model.variables]
             codes, weights = distinct_rows(rest.codes, sizes, rest.weights)
             rest = Block(codes, weights)
-    counted = counted_in(layout, plain)
-    available = counted + counted_in(layout, rest) if exposed.any() else counted
-    statistics = counted, available, margins_in(layout, block)
+    counted, margins = statistics_in(layout, plain)
+    available = counted
+    if exposed.any():
+        families, alone = statistics_in(layout, rest)
+        available, margins = counted + families, margins + alone
+    statistics = counted, available, margins
     return Tally(summary, incomplete_rows, *statistics, hard_rows, exposed, active), rest
 
 
-def counted_in(layout: Layout, block: Block) -> Statistics:
-    """Each family, from the rows in which it is complete."""
+def statistics_in(layout: Layout, block: Block) -> tuple[Statistics, Statistics]:
+    """Each family, from the rows in which it is complete; and each continuous variable alone."""
     variables, counts = layout.model.variables, np.zeros(len(layout.given.rows))
     untabled = {*layout.model.defined_by(Gate, NoisyMax), *layout.groupings}
     tabled = [number for number in range(len(variables)) if number not in untabled]
@@ -218,15 +221,19 @@ def counted_in(layout: Layout, block: Block) -> Statistics:
     tables = count_families(block.codes, sizes, [layout.families[n] for n in tabled], block.weights)
     for number, table in zip(tabled, tables, strict=True):
         views[number][:] = table
-    moments = block_moments(variables, list(layout.groupings.values()), block)
-    return Statistics(counts, dict(zip(layout.groupings, moments, strict=True)))
+    alone = [Grouping((), [number]) for number in layout.groupings]
+    moments = block_moments(variables, [*layout.groupings.values(), *alone], block)
+    families = dict(zip(layout.groupings, moments[: len(alone)], strict=True))
+    margins = dict(zip(layout.groupings, moments[len(alone) :], strict=True))
+    return Statistics(counts, families), Statistics(np.empty(0), margins)
+
+
+def counted_in(layout: Layout, block: Block) -> Statistics:
+    return statistics_in(layout, block)[0]
 
 
 def margins_in(layout: Layout, block: Block) -> Statistics:
-    """Each continuous variable alone."""
-    alone = [Grouping((), [number]) for number in layout.groupings]
-    moments = block_moments(layout.model.variables, alone, block)
-    return Statistics(np.empty(0), dict(zip(layout.groupings, moments, strict=True)))
+    return statistics_in(layout, block)[1]
 
 
 def _infer(

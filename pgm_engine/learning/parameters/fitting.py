@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import as_frames
+from pgm_engine.errors import NetworkError
 from pgm_engine.formats.dagitty import is_bare
 from pgm_engine.graph.dag import GraphLike, as_dag
 from pgm_engine.learning.options import LearningOptions, with_learning_options
@@ -23,6 +24,8 @@ from pgm_engine.model.holder import Network, wrong_kind
 from pgm_engine.model.model import Model
 from pgm_engine.network import BayesianNetwork
 from pgm_engine.network.dynamic import DynamicNetwork
+
+Updated = TypeVar("Updated", BayesianNetwork, DynamicNetwork)
 
 
 @with_learning_options
@@ -76,15 +79,28 @@ def fit(
 
 @with_learning_options
 def update(
-    network: BayesianNetwork, data: Any, *, fixed: Fixed = None, **options: Unpack[LearningOptions]
-) -> BayesianNetwork:
+    network: Updated,
+    data: Any,
+    *,
+    fixed: Fixed = None,
+    by: str | Sequence[str] | None = None,
+    time: str | None = None,
+    step: Any = None,
+    **options: Unpack[LearningOptions],
+) -> Updated:
     """Add data to a fitted network's counts. Without gaps, that equals one fit on all the data.
 
     A new label becomes a further state. Gates, the variables in `fixed` and any whose numbers were
-    typed stay as they are.
+    typed stay as they are. A `DynamicNetwork` takes new sequences, described as for `fit`.
     """
+    if isinstance(network, DynamicNetwork):
+        from pgm_engine.learning.temporal.fitting import Order, update_sequences
+
+        return update_sequences(network.model, data, Order(by, time, step), fixed, options)
     if not isinstance(network, BayesianNetwork):
         raise wrong_kind("update()", network)
+    if any(one is not None for one in (by, time, step)):
+        raise NetworkError("by=, time= and step= are for a DynamicNetwork.")
     model, limits = network.model, Limits.of(options)
     kept = not_updated(model, fixed_names(fixed, model.names))
     records = read_records(data, model.names, model.variables, options, grow=True)

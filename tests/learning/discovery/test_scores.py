@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
-from pgm_engine.learning.discovery import scores
 from pgm_engine.learning.discovery.score_rules import ScoreRule
 from pgm_engine.learning.discovery.scores import Scorer
 from tests.learning.discovery.reference import (
@@ -59,7 +58,7 @@ def test_equivalent_graphs_score_alike_except_under_k2(score, equal):
     sizes=st.lists(st.sampled_from([1, 2, 3, 7, 30, 70]), min_size=2, max_size=5),
     rows=st.sampled_from([3, 64, 700]),
     score=st.sampled_from(["bic", "aic", "bdeu", "k2"]),
-    weighting=st.sampled_from(["none", "equal", "varied"]),
+    weighting=st.sampled_from(["none", "equal", "varied", "whole", "fractional"]),
     seed=st.integers(0, 1000),
 )
 def test_every_way_of_counting_matches_the_formula(sizes, rows, score, weighting, seed):
@@ -69,6 +68,8 @@ def test_every_way_of_counting_matches_the_formula(sizes, rows, score, weighting
         "none": None,
         "equal": np.full(rows, 0.4),
         "varied": np.append(2.5, random.integers(0, 4, rows - 1) / 2),
+        "whole": np.append(2.0, random.integers(0, 3000, rows - 1)),
+        "fractional": 0.5 + random.random(rows),
     }[weighting]
     size, frame = len(sizes), categorical(codes, sizes)
     parents = {parent for parent in range(1, size) if random.random() < 0.6}
@@ -80,17 +81,6 @@ def test_every_way_of_counting_matches_the_formula(sizes, rows, score, weighting
         if math.prod(sizes[member] for member in {0, *family}) <= 2**27:
             expected = local_score(frame, "A", frame.columns[list(family)], score, 3.0, weights)
             assert found[other] == pytest.approx(expected, rel=1e-10, abs=1e-8)
-
-
-def test_the_cache_saves_work_and_is_bounded(monkeypatch):
-    monkeypatch.setattr(scores, "CACHE_BYTES", 1000)
-    source = row_source(np.eye(4, dtype=int), [2] * 4, None, ScoreRule())
-    scorer = Scorer(source, ~np.eye(4, dtype=bool), 3, np.zeros((4, 4)))
-    first, work = scorer.neighbours([(child, ()) for child in range(4)]), source.work
-    assert (scorer.neighbours([(3, ())]) == first[3]).all()
-    assert source.work == work
-    assert (scorer.neighbours([(0, ())]) == first[0]).all()
-    assert source.work > work
 
 
 def test_weights_stand_for_repeated_rows():

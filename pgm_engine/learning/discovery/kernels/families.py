@@ -18,14 +18,14 @@ from pgm_engine.jit.bits import intersect, overlap
 
 LIKELIHOOD, BDEU, K2 = range(3)
 
-# A bitset pass costs this many times less than a pass over sorted rows.
 _MOST_PASSES = 512
 
 
 class Rows(NamedTuple):
     """Complete data. Each row weighs `unit`, times its entry in `weights` unless that is empty.
 
-    A row of `codes` that stands for several equal ones has a bit for each of them in `bits`.
+    A bitset has one part for each binary digit of the weights, from `digits[d]` to `digits[d + 1]`,
+    in which a bit counts 2^d times. With `most_cells` 0, there are no bitsets.
     """
 
     codes: np.ndarray
@@ -34,7 +34,7 @@ class Rows(NamedTuple):
     unit: float
     bits: np.ndarray
     first_bitset: np.ndarray
-    words: int
+    digits: np.ndarray
     most_cells: int
 
 
@@ -77,17 +77,19 @@ def _cell_prior(formula: Formula, table_entries: float) -> float:
     return formula.ess / table_entries if formula.kind == BDEU else 1.0
 
 
-@subroutine
-def _fit(split: _Split, cells: int, width: int, formula: Formula, shape: tuple) -> float:
-    """The sum of terms, where `split.counts` has `width` counts a cell: one an extra state."""
+@kernel
+def fit_cells(
+    counts: np.ndarray,
+    opens_row: np.ndarray,
+    cells: int,
+    width: int,
+    formula: Formula,
+    shape: tuple[float, int],
+) -> float:
+    """The sum of terms, where `counts` has `width` counts a cell: one an extra state."""
     table_rows, states = shape
     prior = _cell_prior(formula, table_rows * states)
-    kind, tabulated = formula.kind, len(formula.entropies)
-    entropies, counts, opens_row = (
-        tail(formula.entropies, 0),
-        tail(split.counts, 0),
-        tail(split.opens_row, 0),
-    )
+    kind, tabulated, entropies = formula.kind, len(formula.entropies), tail(formula.entropies, 0)
     total = 0.0
     for extra_state in range(width):
         row = 0.0
@@ -104,7 +106,7 @@ def _fit(split: _Split, cells: int, width: int, formula: Formula, shape: tuple) 
 @subroutine
 def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray) -> int:
     """Split by bitsets and return the number of cells, or 0 if there would be too many."""
-    words, cells = rows.words, 1
+    digits, words, cells = rows.digits, rows.digits[-1], 1
     # The two buffers swap at each member, and the last member must land in `split.masks`.
     source, target = tail(spare, 0), tail(split.masks, 0)
     if len(family) % 2 == 0:
@@ -118,8 +120,14 @@ def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray)
         for cell in range(cells):
             opens = True
             for state in range(first, first + rows.sizes[member]):
-                mask, bits = span(source, cell * words, words), tail(rows.bits, state * words)
-                count = intersect(mask, bits, span(target, made * words, words), words)
+                count = 0
+                for digit in range(len(digits) - 1):
+                    at, length = digits[digit], digits[digit + 1] - digits[digit]
+                    mask, bits = (
+                        tail(source, cell * words + at),
+                        tail(rows.bits, state * words + at),
+                    )
+                    count += intersect(mask, bits, tail(target, made * words + at), length) << digit
                 if count:
                     split.counts[made], split.opens_row[made] = count * rows.unit, opens
                     split.ends[made] = count
@@ -131,13 +139,17 @@ def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray)
 
 @subroutine
 def count_bits(rows: Rows, extra: int, split: _Split, cells: int) -> None:
-    words, width, unit = rows.words, rows.sizes[extra], rows.unit
+    digits, words, width, unit = tail(rows.digits, 0), rows.digits[-1], rows.sizes[extra], rows.unit
     bits, counts = tail(rows.bits, rows.first_bitset[extra] * words), tail(split.counts, 0)
-    masks, sizes = tail(split.masks, 0), tail(split.ends, 0)
+    masks, sizes, digit_count = tail(split.masks, 0), tail(split.ends, 0), len(rows.digits) - 1
     for cell in range(cells):
-        mask, left = span(masks, cell * words, words), sizes[cell]
+        left = sizes[cell]
         for state in range(width - 1):
-            count = overlap(mask, span(bits, state * words, words), words) if left else 0
+            count = 0
+            for digit in range(digit_count if left else 0):
+                at, length = digits[digit], digits[digit + 1] - digits[digit]
+                mask = tail(masks, cell * words + at)
+                count += overlap(mask, tail(bits, state * words + at), length) << digit
             counts[cell * width + state] = count * unit
             left -= count
         counts[cell * width + width - 1] = left * unit
@@ -188,7 +200,7 @@ def _split_sorted(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarr
 def _fit_sorted(
     rows: Rows, extra: int, split: _Split, cells: int, formula: Formula, shape: tuple
 ) -> float:
-    """As `_fit`, counting as it goes. With `extra` negative, for the family itself."""
+    """As `fit_cells`, counting as it goes. With `extra` negative, for the family itself."""
     table_rows, states = shape
     prior = _cell_prior(formula, table_rows * states)
     kind, tabulated, entropies = formula.kind, len(formula.entropies), tail(formula.entropies, 0)
@@ -229,7 +241,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows) -> Scratch:
-        by_bits = _new_split(rows.most_cells, rows.words, 0, 0)
+        by_bits = _new_split(rows.most_cells, rows.digits[-1], 0, 0)
         by_sort = _new_split(0, 0, rows.codes.shape[1], int(rows.sizes.max()))
         spares = np.empty_like(by_bits.masks), np.empty_like(by_sort.order)
         return cls(by_bits, spares[0], by_sort, spares[1], np.empty_like(rows.sizes))
@@ -260,6 +272,10 @@ def score_families(
     `families[i]` is the child, its parents, then -1s.
     """
     by_bits, spare_bits, by_sort, spare_order, members = scratch
+    # A pass over a bitset costs an eighth of a sorted row for each word, and a row for each digit.
+    most_passes = min(
+        _MOST_PASSES, 8 * rows.codes.shape[1] // (rows.digits[-1] + 8 * len(rows.digits))
+    )
     for index in range(len(families)):
         child, size, table_rows = families[index, 0], 1, 1.0
         while size < families.shape[1] and families[index, size] >= 0:
@@ -280,26 +296,13 @@ def score_families(
             if extra >= 0 and -penalty < out[index, child] - formula.margin:
                 continue
             has_bits = extra < 0 or rows.first_bitset[extra] >= 0
-            if bit_cells and has_bits and bit_cells * (width - 1) <= _MOST_PASSES:
+            if bit_cells and has_bits and bit_cells * (width - 1) <= most_passes:
                 if extra >= 0:
                     count_bits(rows, extra, by_bits, bit_cells)
-                fit = _fit(by_bits, bit_cells, width, formula, shape)
+                counts, opens_row = tail(by_bits.counts, 0), tail(by_bits.opens_row, 0)
+                fit = fit_cells(counts, opens_row, bit_cells, width, formula, shape)
             else:
                 if not sorted_cells:
                     sorted_cells = _split_sorted(rows, family, by_sort, spare_order)
                 fit = _fit_sorted(rows, extra, by_sort, sorted_cells, formula, shape)
             out[index, extra if extra >= 0 else child] = fit - penalty
-
-
-@kernel
-def score_table(counts: np.ndarray, formula: Formula) -> float:
-    """The score of a family from all its counts, with a column for each state of the child."""
-    (table_rows, states), total = counts.shape, 0.0
-    prior, kind = _cell_prior(formula, 1.0 * counts.size), formula.kind
-    for row in range(table_rows):
-        in_row = 0.0
-        for state in range(states):
-            total += _term(counts[row, state], kind, prior, formula.entropies, 0)
-            in_row += counts[row, state]
-        total -= _term(in_row, kind, prior * states, formula.entropies, 0)
-    return total - formula.parameter_cost * table_rows * (states - 1)

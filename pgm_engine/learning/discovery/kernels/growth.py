@@ -156,13 +156,8 @@ def _regrown(
     gains. If the pool is full, the required set stands in for any new one.
     """
     members, scores, state, counters = sets.members, sets.scores, walk.state, walk.counters
-    keys, slots, used, gains, owners = (
-        growth.keys,
-        growth.slots,
-        growth.used,
-        growth.gains,
-        growth.owners,
-    )
+    keys, slots, used = growth.keys, growth.slots, growth.used
+    gains, owners = growth.gains, growth.owners
     terms, tolerance, switch, to_beat = growth.terms, sets.tolerance, lost, -np.inf
     while True:
         new = entry

@@ -68,9 +68,8 @@ def best_move(
                     best, to_beat = (gain, child, parent, True), gain + tolerance
     for parent in range(size if top > -np.inf and not best[3] else 0):
         for child in range(size):
-            if gains[child, parent] >= top - tolerance and _may_switch(
-                ancestors, bans, child, parent
-            ):
+            is_tied = gains[child, parent] >= top - tolerance
+            if is_tied and _may_switch(ancestors, bans, child, parent):
                 return gains[child, parent], child, parent, False
     return best
 
@@ -82,9 +81,7 @@ def _may_switch(ancestors: np.ndarray, bans: np.ndarray, child: int, parent: int
 
 @subroutine
 def _has_detour(ancestors: np.ndarray, child: int, parent: int) -> bool:
-    between = 0
-    while between < len(ancestors) and not (
-        ancestors[child, between] and ancestors[between, parent]
-    ):
-        between += 1
-    return between < len(ancestors)
+    detours = 0
+    for between in range(len(ancestors)):
+        detours += ancestors[child, between] and ancestors[between, parent]
+    return detours > 0
