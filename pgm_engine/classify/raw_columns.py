@@ -14,7 +14,6 @@ from pgm_engine.data.columns import Columns, stray_error
 from pgm_engine.data.derived import time_variables
 from pgm_engine.data.matching import name_words
 from pgm_engine.data.personal import has_private_name
-from pgm_engine.data.preparation import column_markers
 from pgm_engine.data.spellings import (
     CLOCK_UNITS,
     ISO,
@@ -25,7 +24,7 @@ from pgm_engine.data.spellings import (
 )
 from pgm_engine.data.values import Column
 from pgm_engine.data.variables import FEW_VALUES, IDENTIFIER, looks_like_dates
-from pgm_engine.model.labels import Gaps
+from pgm_engine.model.labels import Gaps, column_markers
 from pgm_engine.model.variable import Variable
 
 MOST_LABELS = 100

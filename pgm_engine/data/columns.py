@@ -79,8 +79,7 @@ class Columns:
         return self._fetched[name]
 
     def _fetch(self, name: str) -> Column:
-        if name not in self:
-            raise DataError(self.absence(name))
+        self.require(name)
         if (position := self.position(name)) is None:
             return as_column(self._data.index.get_level_values(self._levels[column_name(name)]))
         if self.event is not None:
@@ -103,6 +102,11 @@ class Columns:
             return _first(self[name]) if is_float and types[at] != np.float64 else cells[at]
 
         return {name: cell(name) for name in names if name in self}
+
+    def require(self, *names: Any) -> None:
+        for name in names:
+            if name not in self:
+                raise DataError(self.absence(name))
 
     def absence(self, name: str) -> str:
         """The sentences that say that a column is not there."""

@@ -9,14 +9,39 @@ from pgm_engine.data.matching import name_words
 
 LIKE_NAMES = "labels that look like names"
 
-_NAME_WORDS = {"name", "names", "surname", "forename", "firstname", "lastname", "fullname"}
-_NAME_PARTS = {"first", "last", "middle", "full", "given", "family", "maiden", "on", "card"}
-_PEOPLE = set(
-    name_words(
-        "customer cust client cardholder holder policyholder user owner payer payee sender "
-        "recipient beneficiary insured claimant applicant patient driver employee contact "
-        "person account"
-    )
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(name_words(text))
+
+
+_NAME_WORDS = _words(
+    "name names surname forename firstname lastname fullname vorname nachname familienname "
+    "kundenname nom prénom prenom nombre apellido apellidos nome cognome sobrenome naam voornaam "
+    "achternaam imię nazwisko namn navn имя фамилия фио 姓名 氏名 성명"
+)
+_NAME_PARTS = _words("first last middle full given family maiden on card de del du do completo")
+_PEOPLE = _words(
+    "customer cust client cardholder holder policyholder user owner payer payee sender recipient "
+    "beneficiary insured claimant applicant patient driver employee contact person account kunde "
+    "inhaber empfänger mitarbeiter titulaire cliente titular paciente klant klient клиент"
+)
+_GIVEN_NAMES = _words(
+    "aaron adam adrian ahmed aisha alan albert alberto alejandro alessandro alex alexander ali "
+    "alice amanda amit amy ana andrea andreas andrew andrzej angela ann anna anne anthony antonio "
+    "ashley barbara ben benjamin betty bob brian bruno carlos carmen carol catherine charles "
+    "chiara chris christian christine christopher claire claudia daniel david deborah diana diego "
+    "dmitry donald donna edward elena elizabeth emily emma eric eva fatima fernando francesco "
+    "francisco françois frank gary george giovanni giulia giuseppe hannah hans hassan helen henry "
+    "hiroshi ibrahim isabel ivan jack jacob james jan jane jason javier jean jeffrey jennifer "
+    "jessica joão john jonathan jorge jose josé joseph joshua juan julia julie jürgen karen karl "
+    "katarzyna kenneth kevin kimberly klaus lars laura linda lisa luca lucas luis lukas manuel "
+    "marco margaret maria maría marie mark marta martin mary matthew mehmet melissa michael "
+    "michel michelle miguel mike mohamed mohammed monika muhammad nancy natalia nicholas nicolas "
+    "nicole olga oliver olivia omar pablo paolo patricia patrick paul pedro peter petra philippe "
+    "pierre piotr priya rachel rahul raj rebecca richard robert roberto ronald rosa ryan sabine "
+    "samuel sandra sara sarah scott sergei sharon simon sofia sophie stefan stephanie stephen "
+    "steven susan thomas timothy tom ursula wei william wolfgang александр алексей андрей анна "
+    "дмитрий елена иван мария наталья ольга сергей"
 )
 _PRIVATE_NUMBER = re.compile(
     r"\b(ssn|iban|pan|passport|(tele)?phone|mobile|e ?mail|street|address|ip|dob|birth ?date|"
@@ -45,9 +70,14 @@ def personal_kind(name: str, labels: Sequence[str], distinct: float) -> str | No
     if is_of_people and is_said and (distinct > 4 or len(words) > 1):
         return "names" if _most(label[:1].isalpha() for label in labels) else None
     is_named = is_of_people and not _PEOPLE.isdisjoint(words) and (distinct > 4 or is_said)
-    if not (is_named or distinct > _FEW_NAMES) or not look_like_names(labels):
+    if not (is_named or distinct > 4) or not look_like_names(labels):
         return None
-    return "names" if is_named else LIKE_NAMES
+    if is_named:
+        return "names"
+    # Only the place of a given name counts, or San Jose would be a person.
+    firsts = (name_words(label.rpartition(",")[2])[:1] for label in labels)
+    given = sum(not _GIVEN_NAMES.isdisjoint(first) for first in firsts)
+    return LIKE_NAMES if distinct > _FEW_NAMES or 4 * given >= len(labels) else None
 
 
 def has_private_name(name: str) -> bool:
@@ -68,7 +98,7 @@ def _is_card_number(label: str) -> bool:
     """By Luhn's check digit, or by being grouped or masked as card numbers are."""
     if _PRINTED_CARD.fullmatch(label):
         return True
-    digits = re.sub(r"[ -]", "", label)
+    digits = label.replace(" ", "").replace("-", "")
     if not (13 <= len(digits) <= 19 and digits.isdecimal()):
         return False
     doubled = (int(digit) * (1 + at % 2) for at, digit in enumerate(reversed(digits)))

@@ -29,8 +29,8 @@ from pgm_engine.data.variables import (
     grown_variable,
 )
 from pgm_engine.errors import DataError, check_choice, listing
-from pgm_engine.model.arguments import as_list
-from pgm_engine.model.labels import checked_markers, column_name
+from pgm_engine.model.arguments import as_list, whole_number
+from pgm_engine.model.labels import column_markers, column_name, marked_columns
 from pgm_engine.model.variable import Variable
 
 Continuous = bool | Iterable[str] | Mapping[str, str] | None
@@ -64,11 +64,14 @@ def prepare_any(
     in the listed ones, or on the scale given for each. For `as_features`, see `ColumnRule`.
     """
     frames = as_frames(data)
-    head = Columns(frames.head)
+    head, is_whole = Columns(frames.head), isinstance(frames.parts, Whole)
+    if is_whole:  # so that each column is fetched once
+        frames = Frames(frames.head, frames.map(Columns))
+        (head,) = frames.parts
     _check_options(head, options)
     declared, weights = {variable.name: variable for variable in known}, options.get("weights")
     weight_column = weights if isinstance(weights, str) else None
-    if weights is not weight_column and not isinstance(frames.parts, Whole):
+    if weights is not weight_column and not is_whole:
         raise DataError("For a table that is not in memory, weights= must name a column.")
     declared |= _continuous_variables(continuous, head, declared)
     if columns is None:
@@ -84,7 +87,9 @@ def prepare_any(
 
     _checked_bins("each column", default_bins)
     scale = "linear" if continuous is True else None
-    chooser = _Chooser(frames, options, frozenset(wanted), scale, grow, as_features, default_bins)
+    chooser = _Chooser(
+        frames, head, options, frozenset(wanted), scale, grow, as_features, default_bins
+    )
     if options.get("binning") in _SUPERVISED:
         target = str(options.get("target"))
         classes = replace(chooser, scale=None).choose([target], declared)[target]
@@ -96,13 +101,13 @@ def prepare_any(
     if not variables:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:12])
         raise DataError(f"The data has no column that can be a variable.{reasons}")
-    if not isinstance(frames.parts, Whole):
+    if not is_whole:
         check_columns(head, variables)
     return table_of(variables, frames.map(partial(_block, variables, weights)), left_out)
 
 
-def _block(variables: Sequence[Variable], weights: Any, frame: pd.DataFrame) -> Block:
-    source = Columns(frame)
+def _block(variables: Sequence[Variable], weights: Any, frame: Any) -> Block:
+    source = Columns.of(frame)
     codes, numbers = Encoder(variables).encode(source, remedy=f" {_AS_GAP}.")
     return Block(codes, row_weights(source, weights), numbers if len(numbers) else None)
 
@@ -112,6 +117,7 @@ class _Chooser:
     """Turns each column into a variable, or into the reason why it is none."""
 
     frames: Frames
+    head: Columns
     options: TableOptions
     wanted: frozenset[Any]
     scale: str | None
@@ -123,7 +129,7 @@ class _Chooser:
     def choose(
         self, names: Sequence[str], declared: Mapping[str, Variable]
     ) -> dict[str, Variable | str]:
-        head, rules = Columns(self.frames.head), {name: self._rule(name) for name in names}
+        head, rules = self.head, {name: self._rule(name) for name in names}
         is_whole = isinstance(self.frames.parts, Whole)
         outcomes: dict[str, Any] = {
             name: declared[name].with_missing(rule.missing)
@@ -176,17 +182,11 @@ class _Chooser:
         )
 
 
-def column_markers(missing: Any, name: str) -> tuple[str, ...] | None:
-    """What `missing=` says of one column, if anything."""
-    missing = missing.get(name) if isinstance(missing, Mapping) else missing
-    return None if missing is None else checked_markers(missing)
-
-
 def _tallies(
-    rules: Sequence[ColumnRule], weights: Any, target: Variable | None, frame: pd.DataFrame
+    rules: Sequence[ColumnRule], weights: Any, target: Variable | None, frame: Any
 ) -> list[Tally]:
     """Split by the target's states, if there is one, with its gaps first."""
-    source, classes = Columns(frame), None
+    source, classes = Columns.of(frame), None
     weights = row_weights(source, weights)
     if target is not None:
         classes = encode(source, [target])[0].astype(np.int32) + 1, len(target.states) + 1
@@ -207,9 +207,8 @@ def _continuous_variables(
     if not isinstance(continuous, Mapping):
         continuous = dict.fromkeys(as_list(continuous), "linear")
     scales = {column_name(name): scale for name, scale in continuous.items()}
+    head.require(*scales)
     for name in scales:
-        if name not in head:
-            raise DataError(head.absence(name))
         if name in declared and not declared[name].is_continuous:
             raise DataError(f"The states of {name!r} are already fixed, so it is not continuous.")
     return {name: declared.get(name) or Variable.continuous(name, scales[name]) for name in scales}
@@ -243,17 +242,10 @@ def _check_options(source: Columns, options: TableOptions) -> None:
         raise DataError(f'binning="{method}" needs target= (--target): the column to be predicted.')
     if method not in _SUPERVISED and options.get("target") is not None:
         raise DataError('target= (--target) only chooses bins. Add binning="mdl" (--binning mdl).')
-    bins = options.get("bins")
-    is_count = isinstance(bins, Integral) and 1 <= int(bins) <= binning.MAX_BINS
-    if not (bins is None or is_count or isinstance(bins, Mapping)):
-        raise DataError(
-            f"bins= must be a number from 1 to {binning.MAX_BINS:,}, or a mapping from column to "
-            f"a number or edges, not {bins!r}."
-        )
-    by_column = missing if isinstance(missing := options.get("missing"), Mapping) else ()
-    for name in (*_bins_by_column(options), *by_column, options.get("target")):
-        if name is not None and str(name) not in source:
-            raise DataError(source.absence(str(name)))
+    if not isinstance(bins := options.get("bins"), Mapping | None):
+        whole_number("bins=, unless it is a mapping from columns,", bins, 1, binning.MAX_BINS)
+    source.require(*_bins_by_column(options), *as_list(options.get("target")))
+    source.require(*marked_columns(options.get("missing")))
 
 
 def row_weights(source: Columns, weights: Any) -> np.ndarray | None:

@@ -42,11 +42,12 @@ def read_times(columns: Columns, name: str, missing: Any = None) -> np.ndarray:
 def known_times(columns: Columns, name: str, missing: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a time; and their datetime64 (in UTC, if there are zones) or plain numbers.
 
-    The labels of an ordered categorical, unless they are dates or numbers, count up from 0.
+    Numbers that all spell dates, as 20240301 does, are those dates. The labels of an ordered
+    categorical, unless they are dates or numbers, count up from 0.
     """
     column, gaps = columns[name], Gaps(checked_markers(missing), NUMBER_MARKERS)
     if isinstance(column, np.ndarray) and column.dtype == np.int64 and missing is None:
-        return np.ones(len(column), bool), column
+        return np.ones(len(column), bool), _dated(column)
     if column.dtype.kind == "m":
         column = pd.TimedeltaIndex(column) + pd.Timestamp(0)
     is_typed = column.dtype.kind == "M" or isinstance(column, pd.arrays.PeriodArray)
@@ -81,7 +82,15 @@ def _plain_times(columns: Columns, name: str, missing: Any) -> tuple[np.ndarray,
     if largest >= 2**53:
         with suppress(ValueError):  # as in the text 1e18
             return is_known, np.asarray(columns[name][is_known]).astype(np.int64)
-    return is_known, numbers.astype(np.int64)
+    return is_known, _dated(numbers.astype(np.int64))
+
+
+def _dated(numbers: np.ndarray) -> np.ndarray:
+    """As a plain number, 20240201 would lie 70 days after 20240131."""
+    if not (len(numbers) and 19000101 <= numbers.min() <= numbers.max() <= 21001231):
+        return numbers
+    (reading,) = readings(pd.array(numbers, "string"), ["%Y%m%d"], Gaps()).values()
+    return numbers if reading.is_stray.any() else reading.times
 
 
 def duration(what: str, span: Any, times: np.ndarray) -> Any:

@@ -11,7 +11,7 @@ import math
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -91,6 +91,17 @@ def checked_markers(missing: Any) -> tuple[str, ...]:
     """The texts of a `missing=` argument, which is None, one marker or several."""
     texts = (label_text(marker) for marker in as_list(missing) if not is_missing(marker))
     return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def column_markers(missing: Any, name: str) -> tuple[str, ...] | None:
+    """What `missing=` says of one column, if anything."""
+    missing = missing.get(name) if isinstance(missing, Mapping) else missing
+    return None if missing is None else checked_markers(missing)
+
+
+def marked_columns(missing: Any) -> Mapping[str, Any]:
+    """The columns that `missing=` names, with their markers."""
+    return missing if isinstance(missing, Mapping) else {}
 
 
 class Gaps:

@@ -74,7 +74,7 @@ def drift(
         notes = {v.column: "there is no such column" for v in own if v.column not in head}
         notes.pop(scorer and scorer.target.name, None)  # type: ignore[arg-type]
         reference = network.sample(_DRAWN_ROWS, seed=0)[[v.name for v in known]]
-        known = [v.with_missing(missing) for v in known if not v.is_continuous]
+        known = [v for v in known if not v.is_continuous]
         table = prepare_any(reference, reference.columns, known, bins=_BINS, missing=missing)
     else:
         table = prepare_any(reference, bins=_BINS, case="fold", missing=missing)
@@ -86,14 +86,19 @@ def drift(
     if scorer:
         rows |= _score_row(scorer, network if is_drawn else None, reference, recent)
     rows |= {name: {"note": note} for name, note in notes.items()}
-    report = pd.DataFrame(list(rows.values()), pd.Index(rows, name="column"), _COLUMNS)
-    rank = report["level"].map({"large": 2, "moderate": 1, "stable": 0}).to_numpy(float)
-    report = report.iloc[np.lexsort((-report["shift"].to_numpy(float), -rank))]
+    worst_first = sorted(rows, key=lambda name: _badness(rows[name]), reverse=True)
+    report = pd.DataFrame(
+        map(rows.get, worst_first), pd.Index(worst_first, name="column"), _COLUMNS
+    )
     if plot is not None:
         from pgm_engine.plot.drift import draw_drift
 
         draw_drift(report, (MODERATE, LARGE), plot)
     return report
+
+
+def _badness(row: dict[str, Any]) -> tuple[int, float]:
+    return (None, "stable", "moderate", "large").index(row.get("level")), row.get("shift", -1)
 
 
 @dataclass(frozen=True)
@@ -133,17 +138,15 @@ def _profiles(
 
 
 def _profile(columns: Columns, variable: Variable, before: _Profile | None) -> _Profile:
-    size, name = (
-        len(variable.states),
-        variable.name if variable.name in columns else variable.column,
-    )
+    size = len(variable.states)
+    name = variable.name if variable.name in columns else variable.column
     if name not in columns:
         return _Profile(np.append(np.zeros(size + 1, int), columns.count))
     cells, strays = Encoder([variable]).read(columns)
     (codes,), odd = cells.codes, strays.get(0, np.zeros(0, int))
     counts = count_families(cells.codes, [size], [[0]], None)[0].astype(int)
     counts = np.append(counts, [len(odd), columns.count - len(odd) - counts.sum()])
-    new = tuple(sorted(set(map(str, pd.unique(columns[name][odd]))))[:3])
+    new = tuple(sorted(set(map(str, pd.unique(columns[name][odd]))))[:3]) if strays else ()
     if variable.bins is None or variable.source:
         return _Profile(counts, new)
     numbers = cell_numbers(columns[name], Variable.continuous(name))

@@ -12,13 +12,12 @@ import pandas as pd
 
 from pgm_engine.data.cells import column_gaps, key_codes
 from pgm_engine.data.columns import Columns, read_numbers
-from pgm_engine.data.preparation import column_markers
 from pgm_engine.data.times import duration, known_times, read_keys
 from pgm_engine.data.values import listed, look_up
 from pgm_engine.errors import DataError, listing
 from pgm_engine.jit import kernel
 from pgm_engine.model.arguments import as_list, real_number
-from pgm_engine.model.labels import MISSING, loose_key
+from pgm_engine.model.labels import MISSING, column_markers, loose_key, marked_columns
 
 Span = str | float | datetime.timedelta
 
@@ -46,7 +45,11 @@ def history(
     starts from that of all keys, which counts as `strength` events. `missing` lists the cells
     that are gaps, for all columns or by column.
     """
+    data = Columns(data).frame
     columns, markers = Columns(data), partial(column_markers, missing)
+    columns.require(*marked_columns(missing))
+    if not as_list(by):
+        raise DataError("by= must name a column of keys, such as cards or terminals.")
     if (label is None) != (delay is None):
         raise DataError(
             "label= and delay= go together. The delay is how long a label takes to be known, "

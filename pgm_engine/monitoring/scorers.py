@@ -12,7 +12,6 @@ from pgm_engine.errors import DataError
 from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.holder import Network, wrong_kind
 from pgm_engine.model.variable import Variable
-from pgm_engine.network import BayesianNetwork
 
 
 class Scorer(NamedTuple):
@@ -48,9 +47,11 @@ def scorer_of(model: Any, target: str | None, along: Any = None, **options: Any)
     is_over_time = isinstance(model, Network) and isinstance(model.model, DynamicModel)
     if along and not is_over_time:
         raise DataError(f"--{min(along)} applies to a network over time, and not to a {kind}.")
-    if hasattr(model, "variables_"):
+    if hasattr(model, "target_"):
         return _of_classifier(model, target)
-    if not (is_over_time or isinstance(model, BayesianNetwork)):
+    if hasattr(model, "get_params") and hasattr(model, "predict_proba"):
+        raise DataError(f"A classifier must be fitted, and of this package. This {kind} is not.")
+    if not (is_over_time or (isinstance(model, Network) and hasattr(model, "predict_proba"))):
         raise wrong_kind("Scoring rows", model)
     if target is None:
         raise DataError("Name the variable to predict, with target= (--target).")

@@ -163,8 +163,35 @@ def test_continuous_columns_stay_numbers():
         min_size=1,
     ),
     st.booleans(),
+    st.sampled_from([1, 30]),
+    st.sampled_from(["X", "id", "name"]),
 )
-def test_a_categorical_that_is_not_counted_gives_what_counting_would(cells, ordered):
-    frame = pd.DataFrame({"X": pd.Categorical(cells * 30, ordered=ordered), "Y": 1})
+def test_a_categorical_that_is_not_counted_gives_what_counting_would(cells, ordered, times, name):
+    frame = pd.DataFrame({name: pd.Categorical(cells * times, ordered=ordered), "Y": 1})
     counted = prepare_any(Frames(frame[:0], Stream(lambda: [frame])))
     assert prepare(frame).variables == counted.variables
+
+
+@pytest.mark.parametrize("name", ["X", "id", "due date", "phone"])
+@pytest.mark.parametrize("lowest", [0, 45_000, 1e9])
+def test_fractions_that_are_not_counted_give_what_counting_would(name, lowest):
+    frame = pd.DataFrame({name: lowest + np.arange(200) / 4, "Y": 1})
+    counted = prepare_any(Frames(frame[:0], Stream(lambda: [frame])), continuous=True)
+    assert prepare(frame, continuous=True).variables == counted.variables
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels", "is_personal"),
+    [
+        ("V7", "Anna Kowalska|Tom Reed|Kwame Osei|Lukas Brandt|Noor Khan|Ivo Petrov", True),
+        ("V7", "REED, TOM|OSEI, KWAME|BRANDT, LUKAS|KHAN, NOOR|PETROV, IVO", True),
+        ("Nachname", "Kowalska|Reed|Osei|Brandt|Khan", True),
+        ("nombre del cliente", "Xiomara Paz|Yago Sanz", True),
+        ("V7", "San Jose|New York|Saint Paul|Santa Maria|George Town|Los Angeles", False),
+        ("Nombre", "1|2|3|4|5", False),
+    ],
+)
+def test_a_few_names_are_known_by_their_heading_or_their_given_names(heading, labels, is_personal):
+    for dtype in ("str", "category"):
+        frame = pd.DataFrame({heading: pd.Series(labels.split("|") * 20, dtype=dtype), "Y": 1})
+        assert (heading in prepare(frame).left_out) == is_personal

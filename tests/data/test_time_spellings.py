@@ -64,6 +64,7 @@ def test_ordered_labels_are_times():
     "cells",
     [
         ["Jan 2024", "Feb 2024", "May 2024"],
+        [20240131, 20240229, 20240531],
         ["2024-01", "2024-02", "2024-05"],
         ["2024-01-31", "2024-02-29", "2024-05-31"],
         pd.PeriodIndex(["2024-01", "2024-02", "2024-05"], freq="M"),
@@ -92,3 +93,7 @@ def test_long_serial_numbers_stay_apart_beside_gaps_and_delays():
     found = pgm.history(rows, time="t", by="k", label="y", delay=0)
     np.testing.assert_equal(found["k_count"].to_numpy(), [0, np.nan, 1])
     assert found["k_y_rate"].notna().tolist() == [False, False, True]
+
+
+def test_numbers_are_dates_only_if_all_are():
+    assert times_of([20240131, 20240132]).tolist() == [20240131, 20240132]

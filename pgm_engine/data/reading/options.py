@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import csv
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import TypedDict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypedDict
 
 from pgm_engine.errors import DataError, FileFormatError, PGMError, check_choice
 from pgm_engine.files import FilePath
@@ -16,7 +16,7 @@ from pgm_engine.model.arguments import whole_number
 class ReadOptions(TypedDict, total=False):
     """Needed only where a file is ambiguous, and then an error names the one to use.
 
-    missing: the cells that mean a gap, in place of the default list.
+    missing: the cells that mean a gap, in place of the default list; or those of each column.
     separator: the character between cells.
     decimal: the decimal mark, "." or ",".
     header_line: the line that names the columns, counted from 1.
@@ -24,7 +24,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: of the text, such as "cp1250".
     """
 
-    missing: Iterable[object] | None
+    missing: Iterable[object] | Mapping[str, Any] | None
     separator: str | None
     decimal: str | None
     header_line: int | None

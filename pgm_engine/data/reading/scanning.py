@@ -22,10 +22,10 @@ from pgm_engine.data.reading.numerals import Style, UnclearNumber, column_styles
 from pgm_engine.data.reading.options import ReadOptions, check_options, named_faults
 from pgm_engine.data.reading.table_file import TableFile, is_text, trimmed, values, with_values
 from pgm_engine.data.reading.typed_text import GUARD
-from pgm_engine.errors import DataError, listing
+from pgm_engine.errors import DataError, check_choice, listing
 from pgm_engine.files import FilePath, format_suffix
 from pgm_engine.jit import map_threads, on_one_thread
-from pgm_engine.model.labels import NUMBER_MARKERS, Gaps
+from pgm_engine.model.labels import NUMBER_MARKERS, Gaps, column_markers, marked_columns
 from pgm_engine.progress import progress_bar
 
 ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -55,7 +55,9 @@ def open_file(path: FilePath, options: ReadOptions) -> TableFile:
     check_options(options)
     if not isinstance(path, str | os.PathLike):
         raise DataError(f"Expected the path of a file, not a {type(path).__name__}.")
-    open(path, "rb").close()  # the usual error for a file that is absent, or is a folder
+    if os.path.isdir(path):
+        raise DataError(f"{path} is a folder. Use scan_table() for the files in it.")
+    open(path, "rb").close()  # the usual error for a file that is absent
     if options.get("sheet") is not None and format_suffix(path) not in WORKBOOKS:
         raise DataError(f"{path}: sheet= applies to a workbook only.")
     if format_suffix(path) in _UNREAD:
@@ -90,10 +92,6 @@ class FileTable:
     def __init__(
         self, files: Iterable[TableFile], options: ReadOptions, uses: Uses = dict.fromkeys
     ) -> None:
-        missing = options.get("missing")
-        # Only the variable that reads a column of labels knows whether NA is a gap there.
-        self._gaps = Gaps.given(missing, ())
-        self._usual_markers = NUMBER_MARKERS if missing is None else ()
         self.files: list[TableFile] = []
         samples: dict[str, set[str]] = {}
         for file in files:
@@ -108,6 +106,12 @@ class FileTable:
                     samples[name] |= file.samples[name]
             file.samples = dict.fromkeys(file.samples, frozenset())  # or many files fill memory
         self.names = _names(first)
+        missing = options.get("missing")
+        for name in marked_columns(missing):
+            check_choice("column in missing=,", name, self.names)
+        # Only the variable that reads a column of labels knows whether NA is a gap there.
+        listed = {name: column_markers(missing, name) for name in self.names}
+        self._gaps = {name: Gaps(own, ()) for name, own in listed.items() if own is not None}
         self.uses = uses(self.names)
         styles = column_styles(
             {name: cells for name, cells in samples.items() if self.uses.get(name) is not False},
@@ -164,24 +168,25 @@ class FileTable:
         chunks = [series.usable(chunk) for chunk in column.chunks or [pa.array([], column.type)]]
         kind = chunks[0].type
         if not is_text(kind):
-            if self._gaps.keys and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-                chunks = list(map(self._with_gaps, chunks))
+            if name in self._gaps and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+                chunks = [self._with_gaps(name, chunk) for chunk in chunks]
             return series.typed_series(chunks)
         chunks = [with_values(c, self._cleaned(file, name, values(c))) for c in chunks]
         declared = pa.string() if name in file.keys else file.schema.field(name).type
         if pa.types.is_dictionary(declared):
             labels = pa.chunked_array(map(values, chunks)).unique().drop_null().to_pylist()
             return series.categorical(chunks, labels, declared.ordered)
+        markers = () if name in self._gaps else NUMBER_MARKERS
         may_be_numbers = is_whole and (name in file.samples or pa.types.is_decimal(column.type))
-        numbers = series.number_series(chunks, self._usual_markers) if may_be_numbers else None
-        return series.label_series(chunks, self._usual_markers) if numbers is None else numbers
+        numbers = series.number_series(chunks, markers) if may_be_numbers else None
+        return series.label_series(chunks, markers) if numbers is None else numbers
 
     def _cleaned(self, file: TableFile, name: str, texts: pa.Array) -> pa.Array:
         """Without padding, with numbers written plainly, and with null for gaps."""
         texts = trimmed(texts.cast(pa.string()))
         if name not in self.uses:
             return texts
-        texts = self._with_gaps(texts)
+        texts = self._with_gaps(name, texts)
         if name not in file.samples:
             return texts
         content = bytes(texts.buffers()[2] or b"")  # a look at it is far quicker than at each cell
@@ -201,15 +206,14 @@ class FileTable:
         except UnclearNumber as error:
             cell, reason = error.args
             raise file.fault(name, cell, f"{cell!r} in column {name!r} {reason}") from None
-        return texts if plain is texts else self._with_gaps(plain)
+        return texts if plain is texts else self._with_gaps(name, plain)
 
-    def _with_gaps(self, cells: pa.Array) -> pa.Array:
-        if not is_text(cells.type):
-            found = pa.array(are_gaps(cells.fill_null(0).to_numpy(), self._gaps))
-        elif self._usual_markers:  # so the user named none, and the cells are already trimmed
-            found = pc.equal(cells, "")
+    def _with_gaps(self, name: str, cells: pa.Array) -> pa.Array:
+        if name in self._gaps:
+            asked = cells if is_text(cells.type) else cells.fill_null(0).to_numpy()
+            found = pa.array(are_gaps(asked, self._gaps[name]))
         else:
-            found = pa.array(are_gaps(cells, self._gaps))
+            found = pc.equal(cells, "")
         return pc.if_else(found, None, cells) if found.true_count else cells
 
 

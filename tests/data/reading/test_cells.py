@@ -94,3 +94,12 @@ def test_rare_types_of_parquet(tmp_path):
     pq.write_table(pa.table(columns), tmp_path / "t.parquet")
     learned = pgm.learn(pgm.read_table(tmp_path / "t.parquet"))
     assert (len(learned.states("B")), learned.states("H")) == (2, ("0.1", "2"))
+
+
+def test_markers_may_be_given_by_column(read):
+    text = "Age,Sum,Land\n-1,-1,NA\n30,2.5,EU\n"
+    frame = read(text, missing={"Age": [-1], "Land": []})
+    assert frame.isna().sum().tolist() == [1, 0, 0]
+    assert pgm.learn(frame).states("Land") == ("EU", "NA")
+    with pytest.raises(pgm.UnknownNameError, match="Did you mean 'Age'"):
+        read(text, missing={"age": [-1]})
