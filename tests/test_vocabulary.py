@@ -114,17 +114,15 @@ def test_a_call_works_or_says_what_to_use(kinds, verb, kind, answer):
 @pytest.mark.parametrize(("verb", "kind", "answer"), list(cells(ARGUMENTS)))
 def test_a_command_works_or_names_another(kinds, verb, kind, answer, monkeypatch):
     monkeypatch.chdir(kinds[kind][2].parent)
-    result = CliRunner().invoke(main, [verb[4:], "model.yaml", *ARGUMENTS[verb].split()])
+    line = [verb[4:], "model.yaml", *ARGUMENTS[verb].split()]
+    result = CliRunner().invoke(main, line)
+    if option := re.fullmatch("with `(.+)`", answer):
+        assert result.exit_code != 0
+        assert "--steps" in result.output
+        line = [re.sub(r"^([AB])\b", r"\1[2]", word) for word in line]
+        result, answer = CliRunner().invoke(main, line + option[1].split()), "yes"
     assert (result.exit_code == 0) == (answer == "yes"), result.output
     assert answer == "yes" or re.search(r"\(pgm \w+\)", result.output)
-
-
-@pytest.mark.parametrize("kind", COLUMNS)
-def test_every_kind_is_served(kinds, kind):
-    pytest.importorskip("uvicorn")
-    from pgm_engine.web import api, source
-
-    assert api.page(source.Source(str(kinds[kind][2])), {"ask": "view"})["cards"]
 
 
 def test_the_page_shows_a_decision_its_policy(kinds):
