@@ -14,7 +14,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from pgm_engine.causal.question import CausalQuestion
-from pgm_engine.graph.dag import Dag, GraphLike, Name, Names
+from pgm_engine.graph.dag import Dag, GraphLike, Name, Names, closure
 from pgm_engine.graph.separation import d_separated
 from pgm_engine.graph.trails import DEFAULT_LIMIT, Trails, trails
 from pgm_engine.model.display import Part, Result
@@ -67,9 +67,8 @@ class AdjustmentSets(Result):
 
     def suffices(self, names: Names) -> bool:
         """Whether adjusting for these variables gives the effect, be they minimal or not."""
-        return self._barred.isdisjoint(self._biasing.select(names)) and d_separated(
-            self._biasing, *self._ends, names
-        )
+        is_allowed = self._barred.isdisjoint(self._biasing.select(names))
+        return is_allowed and d_separated(self._biasing, *self._ends, names)
 
     def trails(
         self, given: Names = (), *, limit: int = DEFAULT_LIMIT, only_open: bool = False
@@ -103,24 +102,19 @@ class AdjustmentSets(Result):
             if separator is not None and separator not in seen:
                 seen.add(separator)
                 yield separator
-                side = self._reach(self._question.causes, separator)
+                side = closure(self._question.causes, self._moral, separator)
                 pending.extend(side | {member} for member in sorted(separator))
 
     def _parts(self) -> list[Part]:
         question, listed = self._question, self.to_dict()
-        sets = [f"  {{{', '.join(map(str, names))}}}" for names in listed["sets"]] + [
-            "  ..."
-        ] * listed["truncated"]
+        sets = [f"  {{{', '.join(map(str, names))}}}" for names in listed["sets"]]
         heading = "adjust for one of these sets:" if sets else "no adjustment suffices."
         parts: list[Part] = [f"For {question.effect_text}, {heading}", *sets]
-        if len(question.causes | question.outcomes) == 2 and (
-            biasing := self.trails(limit=5, only_open=True)
-        ):
-            parts += [
-                "Without adjustment, these trails bias it:",
-                *(f"  {trail.route}" for trail in biasing),
-            ]
-            parts.append("  ..." * biasing.truncated)
+        parts.append("  ..." * listed["truncated"])
+        is_pair = len(question.causes | question.outcomes) == 2
+        if is_pair and (biasing := self.trails(limit=5, only_open=True)):
+            parts.append("Without adjustment, these trails bias it:")
+            parts += [*(f"  {trail.route}" for trail in biasing), "  ..." * biasing.truncated]
         return parts
 
     @cached_property
@@ -141,20 +135,11 @@ class AdjustmentSets(Result):
     def _separator_near(self, side: set[int]) -> frozenset[int] | None:
         """The minimal separator nearest to a connected set around the causes, if there is one."""
         allowed = {variable for variable in self._moral if variable >= 0} - self._barred - side
-        side = self._reach(side, allowed)
+        side = closure(side, self._moral, allowed)
         if not side.isdisjoint(self._question.outcomes):
             return None
         border = self._border(side)
-        return frozenset(self._border(self._reach(self._question.outcomes, border)))
+        return frozenset(self._border(closure(self._question.outcomes, self._moral, border)))
 
     def _border(self, side: set[int]) -> set[int]:
         return {other for member in side for other in self._moral[member]} - side
-
-    def _reach(self, start: set[int], walls: set[int] | frozenset[int]) -> set[int]:
-        reached, pending = set(start), list(start)
-        while pending:
-            for other in self._moral[pending.pop()]:
-                if other not in reached and other not in walls:
-                    reached.add(other)
-                    pending.append(other)
-        return reached

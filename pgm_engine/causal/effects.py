@@ -29,7 +29,7 @@ from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, TableOptions
 from pgm_engine.errors import DataError, LimitError, listing
 from pgm_engine.graph.dag import GraphLike, Names
-from pgm_engine.model.arguments import checked_seed, real_number, whole_number
+from pgm_engine.model.arguments import checked_seed, tail_share, whole_number
 from pgm_engine.model.definitions import Pending
 from pgm_engine.model.display import Part, Result, plain, probability_text
 from pgm_engine.model.frames import state_index
@@ -102,7 +102,7 @@ class CausalEffect(Result):
 
         A replicate that lacks a combination counts as 0 for the low end, and as 1 for the high.
         """
-        tail = (1 - real_number("level", level, above=0, below=1)) / 2
+        tail = tail_share(level)
         self._data.require_counts()
         random, total = np.random.default_rng(checked_seed(seed)), self._weights.sum()
         draws = (
@@ -114,13 +114,14 @@ class CausalEffect(Result):
             "low": np.quantile(np.nan_to_num(values, nan=0.0), tail, axis=0),
             "high": np.quantile(np.nan_to_num(values, nan=1.0), 1 - tail, axis=0),
         }
-        index = state_index(self._variables([*self._ends[0], *self._ends[1]]))
-        return pd.DataFrame({"probability": self._values.ravel()} | ends, index)
+        return self._long_table().assign(**ends)
 
     def to_dict(self) -> dict[str, Any]:
+        return {"formula": self.formula, "table": plain(self._long_table())}
+
+    def _long_table(self) -> pd.DataFrame:
         index = state_index(self._variables([*self._ends[0], *self._ends[1]]))
-        table = pd.DataFrame({"probability": self._values.ravel()}, index)
-        return {"formula": self.formula, "table": plain(table)}
+        return pd.DataFrame({"probability": self._values.ravel()}, index)
 
     def _parts(self) -> list[Part]:
         records = self.to_dict()["table"]
@@ -147,9 +148,8 @@ class CausalEffect(Result):
         kept = [*self._spare, *self._ends[0], *self._ends[1]]
         shares = self._counts([self._spare], weights)[0].ravel() if self._spare else np.ones(1)
         width = np.prod([self._evaluator.sizes[variable] for variable in self._ends[1]])
-        values = self._evaluator.value(self._formula, kept, tables.__getitem__).reshape(
-            len(shares), -1, width
-        )
+        values = self._evaluator.value(self._formula, kept, tables.__getitem__)
+        values = values.reshape(len(shares), -1, width)
         shares = shares[:, None, None] * ~np.isnan(values).any(axis=2, keepdims=True)
         with np.errstate(invalid="ignore"):
             return (np.nan_to_num(values) * shares).sum(axis=0) / shares.sum(axis=0)
@@ -170,9 +170,7 @@ class CausalEffect(Result):
         term, at = unknown[bisect_left(range(len(unknown) - 1), True, key=is_open)]
         codes = dict(zip(sorted(term.free), np.unravel_index(at, tables[term].shape), strict=True))
         pairs = zip(self._variables(sorted(term.given)), sorted(term.given), strict=True)
-        combination = ", ".join(
-            f"{variable.name}={variable.states[codes[v]]}" for variable, v in pairs
-        )
+        combination = ", ".join(f"{own.name}={own.states[codes[v]]}" for own, v in pairs)
         return _UnsupportedError(
             f"{self.formula} rests on {combination}, which the data never show. Gather such rows, "
             "merge rare states, or leave out the rows of the states that you do not need."
@@ -181,9 +179,9 @@ class CausalEffect(Result):
 
 def _adjusted(question: CausalQuestion, adjusted: frozenset[int]) -> Formula:
     outcome = Probability(frozenset(question.outcomes), adjusted | question.causes)
-    return (
-        summed((outcome, Probability(adjusted, frozenset())), adjusted) if adjusted else (outcome,)
-    )
+    if not adjusted:
+        return (outcome,)
+    return summed((outcome, Probability(adjusted, frozenset())), adjusted)
 
 
 def _check_columns(question: CausalQuestion, data: Any) -> None:
@@ -202,23 +200,17 @@ def _table(
     used = question.causes.union(*(term.free for term in probabilities_in(formula)))
     names = [str(name) for name in question.dag.named(used)]
     nodes = graph.model.nodes if isinstance(graph, Network) else ()
-    known = [node.variable for node in nodes if node.name in names and node.variable.states]
     # A graph that was read without states has stand-ins for them.
-    known = [
-        v for v in known if v.bins or not isinstance(graph.model.node(v.name).definition, Pending)
-    ]
+    real = (n.variable for n in nodes if n.variable.bins or not isinstance(n.definition, Pending))
+    known = [variable for variable in real if variable.name in names and variable.states]
     bins = options.get("bins")
     if isinstance(bins, dict):
-        options = options | {
-            "bins": {
-                name: bins[name] for name in bins if name in names or name not in question.dag.names
-            }
-        }
+        unused = set(question.dag.names).difference(names)
+        options = options | {"bins": {name: bins[name] for name in bins if name not in unused}}
     table = prepare_any(data, names, known, **options)
     for variable, gaps in zip(table.variables, table.gap_counts, strict=True):
-        is_chosen = variable in known or (
-            variable.name in bins if isinstance(bins, dict) else bins is not None
-        )
+        has_bins = variable.name in bins if isinstance(bins, dict) else bins is not None
+        is_chosen = has_bins or variable in known
         if variable.bins is not None and not is_chosen:
             raise DataError(
                 f"{variable.name!r} holds quantities, and the effect is for discrete variables. "

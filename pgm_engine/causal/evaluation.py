@@ -7,17 +7,14 @@ the value is unknown.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm_engine.causal.formulas import Formula, Probability, Ratio, Term, free_in
-from pgm_engine.factors.graph import FactorGraph, Potential
-from pgm_engine.inference import exact
-from pgm_engine.inference.engine import Engine
-from pgm_engine.inference.findings import resolve
+from pgm_engine.causal.formulas import Formula, Probability, Ratio, Term
+from pgm_engine.factors.graph import Potential
+from pgm_engine.inference.products import Product
 
 Tables = Callable[[Probability], np.ndarray]
 """A term's values, with an axis for each free variable in ascending order, and NaN if unknown."""
@@ -25,17 +22,21 @@ Tables = Callable[[Probability], np.ndarray]
 
 class Evaluator(NamedTuple):
     sizes: dict[int, int]
-    engines: dict[tuple[Formula, tuple[int, ...]], Engine]
+    products: dict[tuple[Formula, tuple[int, ...]], Product]
 
     def value(self, formula: Formula, kept: Sequence[int], tables: Tables) -> np.ndarray:
         """The formula summed over all but `kept`, with an axis for each of those."""
-        values = [self._term(term, tables).ravel() for term in formula]
-        engine, flat = self._engine(formula, tuple(kept)), np.concatenate(values)
-        least = self._total(engine, np.nan_to_num(flat, nan=0.0), len(kept))
+        values = [self._term(term, tables) for term in formula]
+        if (key := (formula, tuple(kept))) not in self.products:
+            scopes = [tuple(sorted(term.free)) for term in formula]
+            ones = [*map(Potential, scopes, map(np.ones_like, values))]
+            self.products[key] = Product(self.sizes, ones, kept)
+        product, flat = self.products[key], np.concatenate(values, axis=None)
+        least = self._sums(product.with_values(np.nan_to_num(flat, nan=0.0)), kept)
         if np.isnan(flat).any():
-            most = self._total(engine, np.nan_to_num(flat, nan=1.0), len(kept))
-            least[most - least > 1e-12 * most] = np.nan
-        return least.reshape([self.sizes[variable] for variable in kept])
+            most = self._sums(product.with_values(np.nan_to_num(flat, nan=1.0)), kept)
+            return np.where(most - least > 1e-12 * most, np.nan, least)
+        return least
 
     def _term(self, term: Term, tables: Tables) -> np.ndarray:
         if isinstance(term, Probability):
@@ -45,24 +46,10 @@ class Evaluator(NamedTuple):
             return normalised(self.value(term.numerator, kept, tables), term)
         return self.value(term.body, kept, tables)
 
-    def _engine(self, formula: Formula, kept: tuple[int, ...]) -> Engine:
-        if (formula, kept) not in self.engines:
-            variables = [*kept, *sorted(free_in(formula).difference(kept))]
-            sizes = [self.sizes[variable] for variable in variables]
-            scopes = [tuple(map(variables.index, sorted(term.free))) for term in formula]
-            ones = (
-                Potential(scope, np.ones(math.prod(sizes[v] for v in scope))) for scope in scopes
-            )
-            self.engines[formula, kept] = Engine(FactorGraph(sizes, ones))
-        return self.engines[formula, kept]
-
-    @staticmethod
-    def _total(engine: Engine, values: np.ndarray, kept: int) -> np.ndarray:
-        engine = engine.with_values(np.concatenate([values, engine.graph.values[len(values) :]]))
-        total = math.exp(exact.log_probability(engine, resolve(engine, None)))
-        if not (total and kept):
-            return np.full(math.prod(engine.sizes[:kept]), total)
-        return total * exact.posterior(engine, resolve(engine, None), list(range(kept)))
+    def _sums(self, product: Product, kept: Sequence[int]) -> np.ndarray:
+        if total := product.total():
+            return total * product.shares(kept)
+        return np.zeros([self.sizes[variable] for variable in kept])
 
 
 def normalised(weights: np.ndarray, term: Probability | Ratio) -> np.ndarray:

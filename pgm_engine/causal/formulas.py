@@ -54,9 +54,8 @@ def probabilities_in(formula: Formula) -> Iterator[Probability]:
         if isinstance(term, Probability):
             yield term
         else:
-            yield from probabilities_in(
-                term.body if isinstance(term, Sum) else term.numerator + term.denominator
-            )
+            inner = term.body if isinstance(term, Sum) else term.numerator + term.denominator
+            yield from probabilities_in(inner)
 
 
 def summed(formula: Formula, over: Iterable[int]) -> Formula:
@@ -94,17 +93,13 @@ def formula_text(formula: Formula, names: Sequence[str], in_use: frozenset[int])
         if isinstance(term, Probability):
             texts.append(f"P({listed(term.heads)}{' | ' * bool(term.given)}{listed(term.given)})")
         elif isinstance(term, Ratio):
-            above, below = (
-                formula_text(part, names, in_use) for part in (term.numerator, term.denominator)
-            )
-            texts.append(
-                f"[{above}] / [{below}]" if len(formula) == 1 else f"([{above}] / [{below}])"
-            )
+            above = formula_text(term.numerator, names, in_use)
+            ratio = f"[{above}] / [{formula_text(term.denominator, names, in_use)}]"
+            texts.append(ratio if len(formula) == 1 else f"({ratio})")
         else:
             labels = [name + "'" * (at in term.over & in_use) for at, name in enumerate(names)]
             body = formula_text(term.body, labels, in_use | term.over)
             text = f"Σ_{{{listed(term.over, labels)}}} {body}"
-            texts.append(
-                text if sum(isinstance(other, Sum) for other in formula) == 1 else f"[{text}]"
-            )
+            is_alone = sum(isinstance(other, Sum) for other in formula) == 1
+            texts.append(text if is_alone else f"[{text}]")
     return " ".join(texts)

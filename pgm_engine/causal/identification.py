@@ -10,11 +10,13 @@ step gains anything, no formula exists.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection
 
 from pgm_engine.causal.formulas import Formula, Probability, conditional, summed
 from pgm_engine.causal.question import CausalQuestion
 from pgm_engine.errors import NotIdentifiableError
+from pgm_engine.graph.dag import closure
 
 
 def identify(question: CausalQuestion) -> Formula:
@@ -42,23 +44,16 @@ class _Measured:
         self.confounders: dict[int, set[int]] = {}
         for variable in dag.topological_order:
             unmeasured = hidden.intersection(dag.parents[variable])
-            self.parents[variable] = (
-                set(dag.parents[variable]).union(*map(self.parents.__getitem__, unmeasured))
-                - hidden
-            )
-            self.confounders[variable] = unmeasured.union(
-                *map(self.confounders.__getitem__, unmeasured)
-            )
+            further = (self.parents[parent] for parent in unmeasured)
+            self.parents[variable] = set(dag.parents[variable]).union(*further) - hidden
+            behind = (self.confounders[parent] for parent in unmeasured)
+            self.confounders[variable] = unmeasured.union(*behind)
 
     def in_order(self, variables: Collection[int]) -> list[int]:
         return [variable for variable in self.order if variable in variables]
 
     def ancestors(self, variables: set[int], within: set[int]) -> set[int]:
-        found = set(variables)
-        for variable in reversed(self.order):
-            if variable in found:
-                found |= self.parents[variable] & within
-        return found
+        return closure(variables, self.parents, self.everything - within)
 
     def district(self, variable: int, within: Collection[int]) -> set[int]:
         found, causes = {variable}, set(self.confounders[variable])
@@ -72,21 +67,15 @@ class _Measured:
     def effect_on(self, part: set[int]) -> Formula:
         """Q[part]."""
         whole = self.district(min(part), self.everything)
-        formula: Formula = tuple(
-            self._observed(variable, whole) for variable in self.in_order(whole)
-        )
+        formula: Formula = tuple(self._observed(own, whole) for own in self.in_order(whole))
         while (ancestry := self.ancestors(part, whole)) != part:
             if ancestry == whole:
                 raise self._not_identifiable(part, whole)
             formula, order = summed(formula, whole - ancestry), self.in_order(ancestry)
             whole = self.district(min(part), ancestry)
             if whole != ancestry:
-                margins = (
-                    (v, summed(formula, order[at + 1 :]))
-                    for at, v in enumerate(order)
-                    if v in whole
-                )
-                formula = sum((conditional(margin, v) for v, margin in margins), ())
+                margins = {v: summed(formula, order[order.index(v) + 1 :]) for v in whole}
+                formula = sum((conditional(margins[v], v) for v in self.in_order(whole)), ())
         return summed(formula, whole - part)
 
     def _observed(self, variable: int, district: set[int]) -> Probability:
@@ -98,18 +87,12 @@ class _Measured:
 
     def _not_identifiable(self, part: set[int], whole: set[int]) -> NotIdentifiableError:
         question = self.question
-        shared = {
-            cause
-            for v in whole
-            for cause in self.confounders[v]
-            if sum(cause in self.confounders[other] for other in whole) > 1
-        }
+        reach = Counter(cause for variable in whole for cause in self.confounders[variable])
+        shared = {cause for cause, count in reach.items() if count > 1}
         return NotIdentifiableError(
             f"{question.effect_text} is not identifiable. {question.text(whole - part)} act(s) on "
             f"{question.text(part)}, and hidden causes ({question.text(shared)}) tie all of these "
             "together, with no measured variable that tells the action from the tie. Two models "
-            "with "
-            "this graph can agree on all data and differ in the effect. Measure a hidden cause or "
-            "a "
-            "step between, or run an experiment."
+            "with this graph can agree on all data and differ in the effect. Measure a hidden "
+            "cause or a step between, or run an experiment."
         )

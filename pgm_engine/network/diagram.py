@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from pgm_engine.decisions.diagrams import what_if
 from pgm_engine.decisions.diagrams.solving import Request, Solver
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit, Names
 from pgm_engine.model.definitions import Choice, Utility
 from pgm_engine.network.directed import DirectedNetwork
 from pgm_engine.network.strategy import Strategy
-
-if TYPE_CHECKING:
-    from pgm_engine.inference.limits import MemoryLimit
 
 
 class InfluenceDiagram(DirectedNetwork):
@@ -36,12 +32,12 @@ class InfluenceDiagram(DirectedNetwork):
 
     def solve(
         self,
-        evidence: Mapping[str, Any] | None = None,
+        evidence: Evidence = None,
         *,
         recall: str | None = None,
         local: bool = False,
-        do: Mapping[str, Any] | None = None,
-        likelihood: Mapping[str, Any] | None = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
         memory_limit: MemoryLimit = None,
     ) -> Strategy:
         """The policies of greatest expected utility. Evidence may name decisions already taken.
@@ -49,26 +45,25 @@ class InfluenceDiagram(DirectedNetwork):
         With `recall="arcs"` the best strategy may be out of reach. That is a `LimitError`, unless
         `local` accepts one that no change of a single policy improves.
         """
-        return Strategy(
-            self._solver, Request(evidence, recall, local, do, likelihood, memory_limit)
-        )
+        case = Case(evidence, do, likelihood, memory_limit)
+        return Strategy(self._solver, Request(case, recall, local))
 
     def value_of_information(
         self,
-        variables: str | Iterable[str] | None = None,
-        evidence: Mapping[str, Any] | None = None,
+        variables: Names | None = None,
+        evidence: Evidence = None,
         *,
-        before: str | Iterable[str] | None = None,
+        before: Names | None = None,
         recall: str | None = None,
-        do: Mapping[str, Any] | None = None,
-        likelihood: Mapping[str, Any] | None = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
         memory_limit: MemoryLimit = None,
     ) -> float:
         """The expected utility gained by knowing `variables` before a decision, by default all.
 
         Without `variables`, it is that of perfect information: of all that can be known by then.
         """
-        request = Request(evidence, recall, False, do, likelihood, memory_limit)
+        request = Request(Case(evidence, do, likelihood, memory_limit), recall)
         return what_if.information_value(self._solver, request, variables, before)
 
     @cached_property
@@ -76,8 +71,5 @@ class InfluenceDiagram(DirectedNetwork):
         return Solver(self.model)
 
     def __repr__(self) -> str:
-        name = f" {self.name!r}" if self.name else ""
-        return (
-            f"<InfluenceDiagram{name}: {len(self.variables):,} variables, of which "
-            f"{len(self.decisions):,} decision(s) and {len(self.utilities):,} utility node(s)>"
-        )
+        counts = f"{len(self.decisions):,} decision(s) and {len(self.utilities):,} utility node(s)"
+        return self._described(f"of which {counts}")

@@ -58,15 +58,17 @@ class Strategy(Result, Advising):
         states = self._model.variables[number].states
         if number not in self._solution.rules:
             return {states[self._solution.posed.codes.get(number, 0)]: self.expected_utility}
-        forced = {s: request._replace(do={**(request.do or {}), decision: s}) for s in states}
-        return {state: self._solver.solve(own).expected_utility for state, own in forced.items()}
+        if (found := self._solution.forcing(number)) is None:
+            case = request.case
+            forced = (case._replace(do={**(case.do or {}), decision: state}) for state in states)
+            found = [self._solver.solve(request._replace(case=c)).expected_utility for c in forced]
+        return dict(zip(states, found, strict=True))
 
-    @property
+    @cached_property
     def utilities(self) -> dict[str, float]:
         """Each utility node's share of the expected utility."""
-        posed = self._solution.posed.following(self._solution.rules)
-        nodes = sorted(posed.problem.utilities)
-        return {self._model.names[node]: float(posed.expect((), [node]).mean) for node in nodes}
+        shares = reports.utility_shares(self._solution)
+        return {self._model.names[node]: share for node, share in shares.items()}
 
     @cached_property
     def network(self) -> BayesianNetwork:
@@ -80,9 +82,7 @@ class Strategy(Result, Advising):
     def marginals(self) -> Marginals:
         """The posterior of each chance variable and decision, given the evidence."""
         model = reports.strategy_model(self._model, self._solution, with_utilities=False)
-        evidence, _, _, do, likelihood, limit = self._request
-        network = BayesianNetwork.from_model(model)
-        return network.marginals(evidence, do=do, likelihood=likelihood, memory_limit=limit)
+        return BayesianNetwork.from_model(model).marginals(**self._request.case.arguments)
 
     def risk_profile(self) -> pd.Series:
         """The probability of each total utility, given the evidence."""
@@ -105,14 +105,9 @@ class Strategy(Result, Advising):
 
     def to_dict(self) -> dict[str, Any]:
         """Each row of a policy has its observations under "given"."""
-        policies = {}
-        for name in self.decisions:
-            table = self.policy(name)
-            seen = table.index.to_frame()[[level for level in table.index.names if level]]
-            given = [dict(zip(seen, row, strict=True)) for row in seen.to_numpy()]
-            policies[name] = plain(table.reset_index(drop=True).assign(given=given))
+        policies = {name: reports.policy_records(self.policy(name)) for name in self.decisions}
         figures = {"expected_utility": self.expected_utility, "is_optimal": self.is_optimal}
-        return figures | {"recall": self.recall, "policies": policies}
+        return figures | {"recall": self.recall, "policies": plain(policies)}
 
     def _parts(self) -> list[Part]:
         parts: list[Part] = [self._title]
@@ -131,7 +126,6 @@ class Strategy(Result, Advising):
         return f"Expected utility {self.expected_utility:.7g}, with {memory}.{doubt}"
 
     def _decision(self, name: str) -> int:
-        check_choice(
-            "decision", name, [self._model.names[n] for n in self._model.defined_by(Choice)]
-        )
+        decisions = [self._model.names[number] for number in self._model.defined_by(Choice)]
+        check_choice("decision", name, decisions)
         return self._model.number(name)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import pgm_engine as pgm
 from pgm_engine.cli import main
-from pgm_engine.decisions.diagrams import expectation, reports, what_if
+from pgm_engine.decisions.diagrams import expectation, reports, totals, what_if
 from pgm_engine.model.definitions import NoisyMax
 from tests.decisions.diagrams import BruteForce, diagram, observed_chain, pigs, random_diagram
 
@@ -54,6 +54,7 @@ def test_policies_earn_what_they_state(seed, recall, on_the_engine):
         if on_the_engine:
             patch.setattr(expectation, "_DIRECT_PRODUCTS", 0)
             patch.setattr(expectation, "_FEW_UTILITIES", seed % 4)
+            patch.setattr(totals, "_MOST_WORK", 10 ** (seed % 5))
             patch.setattr(reports, "_LARGEST_JOINT", 4)
         if not reference.weights.any():
             with pytest.raises(pgm.ImpossibleEvidenceError):
@@ -66,6 +67,10 @@ def test_policies_earn_what_they_state(seed, recall, on_the_engine):
     assert strategy.expected_utility == best
     assert weights @ reference.total == best
     assert sum(strategy.utilities.values()) == best
+    for name in strategy.decisions:
+        for choice, found in strategy.choice_utilities(name).items():
+            forced = givens | {"do": givens["do"] | {name: choice}}
+            assert found == pytest.approx(BruteForce(made, **forced).best(), abs=1e-10)
     for total, probability in profile.items():
         assert probability == pytest.approx(weights @ np.isclose(reference.total, total, 0, 1e-9))
     assert profile.sum() == pytest.approx(1)
@@ -120,6 +125,15 @@ def test_a_long_chain_agrees_with_backward_induction(weather):
     strategy = made.solve()
     assert strategy.expected_utility == pytest.approx(made.model.node("S0").table[0] @ value)
     assert strategy.policy("D150").index.names == ["S150"]
+
+
+def test_utilities_that_tie_all_variables_together_are_summed_apart():
+    specs = {f"C{at}": (2, [], [0.25, 0.75]) for at in range(28)}
+    pairs = [[f"C{one}", f"C{other}"] for one in range(28) for other in range(one)]
+    specs |= {f"U{at}": (0, pair, [16, 0, 0, 0]) for at, pair in enumerate(pairs)}
+    strategy = diagram(specs | {"D": (2, [], None), "Cost": (0, ["D"], [-3, 2])}).solve()
+    assert strategy.expected_utility == pytest.approx(len(pairs) + 2)
+    assert strategy.policy("D")["utility(s0)"].item() == pytest.approx(len(pairs) - 3)
 
 
 def test_the_oil_wildcatter(tmp_path):

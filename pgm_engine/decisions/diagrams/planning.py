@@ -13,9 +13,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from pgm_engine.decisions.diagrams.expectation import Expectation, expectation_of
+from pgm_engine.decisions.diagrams.expectation import Expectation
 from pgm_engine.decisions.diagrams.problem import Problem, Scope
 from pgm_engine.errors import LimitError
+from pgm_engine.graph.dag import closure
 
 _MAX_SEARCH_BITS = 36
 
@@ -79,7 +80,8 @@ class Planner:
             if not any([self._advance(decision) for decision in list(self._open)[::-1]]):  # noqa: C419
                 self._search()
         utilities = sorted(self._utilities)
-        rest = expectation_of(self._problem._replace(utilities=utilities), utilities)
+        problem = self._problem._replace(utilities=utilities)
+        rest = Expectation(problem, problem.weights(utilities), utilities, ())
         entries = [stage.expectation.entries for stage in self._stages]
         for decision, parents, policy in self._searches:
             entries.append(math.prod(self._sizes[axis] for axis in (policy, *parents, decision)))
@@ -116,11 +118,7 @@ class Planner:
         """Shachter's Bayes ball, from the utilities below the decision."""
         parents, children = self._parents, self._children
         known = self._memory if self._problem.remembers else {decision, *parents[decision]}
-        below = {decision}
-        for node in (waiting := [decision]):
-            waiting += children[node] - below
-            below |= children[node]
-        utilities = sorted(below & self._utilities)
+        utilities = sorted(closure([decision], children) & self._utilities)
         needed, passed, seen = set(), set(), set()
         visits = [(parent, True) for utility in utilities for parent in parents[utility]]
         for node, is_from_child in visits:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.errors import NetworkError, listing
+from pgm_engine.factors.graph import Potential
 from pgm_engine.factors.lowering import lower
+from pgm_engine.graph.dag import closure
 from pgm_engine.model.definitions import Choice, Gate, NoisyMax, Utility
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
@@ -16,6 +18,13 @@ from pgm_engine.model.variable import Variable
 
 Scope = tuple[int, ...]
 Tables = dict[int, np.ndarray]
+
+
+class Rule(NamedTuple):
+    """A policy: `choices` has an axis for each of `parents`."""
+
+    parents: Scope
+    choices: np.ndarray
 
 
 class Problem(NamedTuple):
@@ -40,12 +49,19 @@ class Problem(NamedTuple):
     def findings(self) -> set[int]:
         return {node for node in self.parents if not self.sizes[node]}.difference(self.utilities)
 
-    def ancestry(self, nodes: Iterable[int]) -> set[int]:
-        found = set(nodes)
-        for node in (waiting := list(found)):
-            waiting += set(self.parents[node]) - found
-            found.update(self.parents[node])
-        return found
+    def weights(self, nodes: Iterable[int]) -> list[int]:
+        """The nodes whose probabilities bear on these, given the findings."""
+        return sorted(closure([*nodes, *self.findings()], self.parents).difference(self.utilities))
+
+    def potentials(self, nodes: Iterable[int], tables: Tables) -> list[Potential]:
+        scoped = (node for node in nodes if self.scope(node))
+        return [Potential(self.scope(node), tables[node], self.sizes[node] > 0) for node in scoped]
+
+    def following(self, rules: Mapping[int, Rule]) -> Problem:
+        """Each decision becomes a chance node that follows its rule."""
+        parents = {decision: rule.parents for decision, rule in rules.items()}
+        tables = {d: np.eye(self.sizes[d])[rule.choices] for d, rule in rules.items()}
+        return self._replace(parents=self.parents | parents, tables=self.tables | tables)
 
     def given(self, codes: Mapping[int, int], cut: Container[int], weights: Tables) -> Problem:
         """Nodes with `codes` become findings, or leave if they are `cut`; weights are findings."""

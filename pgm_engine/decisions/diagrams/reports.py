@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_engine import inference
 from pgm_engine.decisions.diagrams.expectation import require_room
 from pgm_engine.decisions.diagrams.problem import Scope
-from pgm_engine.decisions.diagrams.solving import Rule, Solution
+from pgm_engine.decisions.diagrams.solving import Solution
 from pgm_engine.errors import LimitError
-from pgm_engine.factors.graph import FactorGraph, Potential
+from pgm_engine.factors.graph import Potential
+from pgm_engine.inference.products import Product
 from pgm_engine.model.definitions import Choice, Utility
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import number_text
@@ -35,19 +35,18 @@ def policy_table(model: Model, solution: Solution, decision: int) -> pd.DataFram
 
     from pgm_engine.model.frames import state_index
 
-    (parents, choices), posed = solution.rules[decision], solution.posed
-    states, kept = model.variables[decision].states, (decision, *parents)
+    (parents, choices), states = solution.rules[decision], model.variables[decision].states
 
-    def figures(rules: dict[int, Rule]) -> np.ndarray:
-        trying = posed.following({d: rule for d, rule in rules.items() if d != decision})
-        return np.reshape(trying.expect(kept), (3, len(states), -1))
+    def figures(at_random: list[int]) -> np.ndarray:
+        expected = solution.trial.expect((decision, *parents), at_random)
+        return np.reshape(expected, (3, len(states), -1))
 
-    masses, means, noises = found = figures(solution.rules)
+    masses, means, noises = found = figures([decision])
     probabilities, choices = masses.sum(axis=0), choices.ravel()
     if not probabilities.all() and solution.plan and not solution.plan.searches:
         # These rows arise only if an earlier decision departs from the strategy.
         settled = [stage.decision for stage in solution.plan.stages]
-        astray = figures({d: solution.rules[d] for d in settled[: settled.index(decision)]})
+        astray = figures(settled[settled.index(decision) :])
         masses, means, noises = np.where(probabilities > 0, found, astray)
     cells = choices, np.arange(len(choices))
     is_best = means >= means[cells] - noises - noises[cells]
@@ -58,7 +57,17 @@ def policy_table(model: Model, solution: Solution, decision: int) -> pd.DataFram
         "probability": probabilities,
     }
     index = state_index([model.variables[parent] for parent in parents])
-    return pd.DataFrame(columns, index)[masses[0] > 0]
+    table = pd.DataFrame(columns, index)
+    return table if masses[0].all() else table[masses[0] > 0]
+
+
+def policy_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row, with its observations under "given"."""
+    levels, records = [level for level in table.index.names if level], []
+    for key, *cells in table.itertuples(name=None):
+        given = dict(zip(levels, key if len(levels) > 1 else [key], strict=False))
+        records.append(dict(zip(table.columns, cells, strict=True), given=given))
+    return records
 
 
 def policy_cells(table: pd.DataFrame, most: int) -> tuple[list[str], list[list[str]]]:
@@ -96,12 +105,22 @@ def strategy_model(model: Model, solution: Solution, with_utilities: bool = True
     return Model(nodes, model.name, model.description)
 
 
+def utility_shares(solution: Solution) -> dict[int, float]:
+    problem, limit = solution.posed.problem.following(solution.rules), solution.posed.limit
+    potentials = problem.potentials(problem.weights(problem.utilities), problem.tables)
+    # The engine needs a variable, and the diagram may have none left.
+    product = Product([*problem.sizes, 1], potentials, [len(problem.sizes)])
+    return {
+        node: float(np.vdot(product.shares(problem.parents[node], limit), problem.tables[node]))
+        for node in sorted(problem.utilities)
+    }
+
+
 def risk_profile(solution: Solution) -> tuple[np.ndarray, np.ndarray]:
     """The total utilities that can occur, in increasing order, and their probabilities."""
-    problem, limit = solution.posed.following(solution.rules).problem, solution.posed.limit
-    nodes = sorted(problem.ancestry([*problem.utilities, *problem.findings()]))
-    numbers = {node: at for at, node in enumerate(n for n in nodes if problem.sizes[n])}
-    sizes, potentials = [problem.sizes[node] for node in numbers], []
+    problem, limit = solution.posed.problem.following(solution.rules), solution.posed.limit
+    potentials = problem.potentials(problem.weights(problem.utilities), problem.tables)
+    sizes = list(problem.sizes)
 
     def outcome(scope: Scope, amounts: np.ndarray) -> tuple[Scope, np.ndarray]:
         """A new variable, whose states are the distinct amounts."""
@@ -113,21 +132,14 @@ def risk_profile(solution: Solution) -> tuple[np.ndarray, np.ndarray]:
         potentials.append(Potential((*scope, len(sizes) - 1), table.astype(float), True))
         return (len(sizes) - 1,), values
 
-    scopes = {node: tuple(numbers[axis] for axis in problem.scope(node)) for node in nodes}
-    for node in nodes:
-        if node not in problem.utilities and scopes[node]:
-            potentials.append(Potential(scopes[node], problem.tables[node], node in numbers))
-    parts = [(scopes[node], problem.tables[node]) for node in problem.utilities]
+    parts = [(problem.parents[node], problem.tables[node]) for node in problem.utilities]
     if len(parts) != 1 or not parts[0][0]:
         parts = [outcome(*part) for part in parts or [((), np.zeros(1))]]
     while len(parts) > 1 and math.prod(len(values) for _, values in parts) > _LARGEST_JOINT:
         (first, some), (second, more) = parts[:2]
         parts[:2] = [outcome(first + second, np.add.outer(some, more))]
-    engine = inference.engine.Engine(FactorGraph(sizes, potentials))
-    nothing = inference.findings.resolve(engine, None)
-    joint = inference.exact.posterior(
-        engine, nothing, [at for own, _ in parts for at in own], limit
-    )
+    axes = [axis for scope, _ in parts for axis in scope]
+    joint = Product(sizes, potentials).shares(axes, limit).ravel()
     sums = np.zeros(1)
     for _, values in parts:
         sums = np.add.outer(sums, values).ravel()
@@ -170,4 +182,4 @@ def strategy_tree(model: Model, solution: Solution) -> Branch:
         ]
         return Branch(name, "chance", value, children)
 
-    return grow({}, *solution.posed.following(rules).expect(forks)[:2])
+    return grow({}, *solution.trial.expect(forks)[:2])

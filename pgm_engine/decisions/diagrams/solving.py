@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,12 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_engine import inference
-from pgm_engine.decisions.choosing import TIE_TOLERANCE, least_loss
-from pgm_engine.decisions.diagrams.expectation import expectation_of, require_room
+from pgm_engine.decisions.choosing import least_loss
+from pgm_engine.decisions.diagrams.expectation import require_room
 from pgm_engine.decisions.diagrams.planning import SEARCH_ADVICE, SEARCH_CAUSE, Plan, Planner
-from pgm_engine.decisions.diagrams.problem import Problem, Scope, chance_model, problem_of
+from pgm_engine.decisions.diagrams.problem import (
+    Problem,
+    Rule,
+    Scope,
+    Tables,
+    chance_model,
+    problem_of,
+)
+from pgm_engine.decisions.diagrams.totals import Expected, Totals
 from pgm_engine.errors import DataError, LimitError, check_choice, listing
-from pgm_engine.inference.limits import MemoryLimit, memory_bytes
+from pgm_engine.graph.dag import closure
+from pgm_engine.inference.limits import memory_bytes
+from pgm_engine.model.case import Case
 from pgm_engine.model.definitions import Choice
 from pgm_engine.model.model import RECALLS, Model
 
@@ -24,29 +34,11 @@ _PLANS_KEPT = 64
 
 
 class Request(NamedTuple):
-    """The arguments of `solve`. Decisions in `evidence` or `do` are already taken."""
+    """The arguments of `solve`. Decisions in the case's `evidence` or `do` are already taken."""
 
-    evidence: Mapping[str, Any] | None = None
+    case: Case
     recall: str | None = None
     local: bool = False
-    do: Mapping[str, Any] | None = None
-    likelihood: Mapping[str, Any] | None = None
-    memory_limit: MemoryLimit = None
-
-
-class Rule(NamedTuple):
-    """A policy: `choices` has an axis for each of `parents`."""
-
-    parents: Scope
-    choices: np.ndarray
-
-
-class Expected(NamedTuple):
-    """`noise` is how far rounding could have moved the expected utility, `mean`."""
-
-    probability: np.ndarray
-    mean: np.ndarray
-    noise: np.ndarray
 
 
 class Posed(NamedTuple):
@@ -57,35 +49,53 @@ class Posed(NamedTuple):
     log_probability: float
     limit: int
 
-    def following(self, rules: Mapping[int, Rule]) -> Posed:
-        """Decisions become chance nodes: those with a rule follow it, and the rest are random."""
-        sizes = self.problem.sizes
-        parents, tables = dict(self.problem.parents), dict(self.problem.tables)
-        for decision in self.problem.decisions:
-            size, rule = sizes[decision], rules.get(decision)
-            parents[decision] = rule.parents if rule else ()
-            tables[decision] = np.eye(size)[rule.choices] if rule else np.full(size, 1 / size)
-        return self._replace(problem=self.problem._replace(parents=parents, tables=tables))
 
-    def expect(self, kept: Scope = (), utilities: Sequence[int] | None = None) -> Expected:
-        """After `following`, for each combination of the kept variables' states."""
-        tables, summed = self.problem.tables, utilities or self.problem.utilities
-        expectation = expectation_of(self.problem, summed, kept)
-        mass, mean = expectation.evaluate(tables, self.problem.floor, self.limit)
-        sizes = tables | {node: np.abs(tables[node]) for node in summed}
-        size = expectation.evaluate(sizes, self.problem.floor, self.limit)[1]
-        return Expected(mass / mass.sum(), mean, TIE_TOLERANCE * size)
+class Trial:
+    """What some rules earn. Their choices may change, but not what they observe."""
+
+    def __init__(self, posed: Posed, rules: Mapping[int, Rule]) -> None:
+        self.problem = problem = posed.problem.following(rules)
+        weights = problem.weights([*problem.utilities, *rules])
+        self._totals = Totals(problem, weights, problem.utilities, problem.tables)
+        self._even = {d: np.full_like(problem.tables[d], 1 / problem.sizes[d]) for d in rules}
+        self._limit = posed.limit
+
+    def expect(self, kept: Scope = (), at_random: Iterable[int] = ()) -> Expected:
+        """For each combination of the kept variables' states, if some decisions are random."""
+        tables = self.problem.tables | {decision: self._even[decision] for decision in at_random}
+        return self._totals.expect(tables, kept, self._limit)
 
 
 @dataclass
 class Solution:
-    """`means` holds what each stage of the plan found; a local search has `found` its rules."""
+    """`means` holds what each stage of the plan found, and `tables` what the stages read.
+
+    A local search has no plan, and has `found` its rules.
+    """
 
     posed: Posed
     expected_utility: float
     plan: Plan | None
     means: list[np.ndarray]
+    tables: Tables
     found: dict[int, Rule] | None = None
+
+    @cached_property
+    def trial(self) -> Trial:
+        return Trial(self.posed, self.rules)
+
+    def forcing(self, decision: int) -> list[float] | None:
+        """The best expected utility for each choice made regardless; None if no stage makes it.
+
+        Only the earlier decisions have to be settled again.
+        """
+        settled = [stage.decision for stage in self.plan.stages] if self.plan else []
+        if self.plan is None or decision not in settled:
+            return None
+        at, stages = settled.index(decision), self.plan.stages
+        rest = self.plan._replace(stages=stages[at + 1 :])
+        forced = (self.tables | {stages[at].value: mean} for mean in self.means[at])
+        return [_settled(self.posed, rest, tables).expected_utility for tables in forced]
 
     @cached_property
     def rules(self) -> dict[int, Rule]:
@@ -127,32 +137,33 @@ class Solver:
         check_choice("recall", recall, RECALLS)
         if recall not in self._problems:
             self._problems[recall] = problem_of(self.model, recall)
-        posed = Posed(self._problems[recall], {}, 0.0, memory_bytes(request.memory_limit))
-        if request.evidence is None and request.do is None and request.likelihood is None:
+        evidence, do, likelihood, memory_limit = request.case
+        posed = Posed(self._problems[recall], {}, 0.0, memory_bytes(memory_limit))
+        if evidence is None and do is None and likelihood is None:
             return posed
-        return self._with_findings(posed, request)
+        return self._with_findings(posed, request.case)
 
     @cached_property
     def _engine(self) -> Any:
         return inference.engine.Engine(chance_model(self.model))
 
-    def _with_findings(self, posed: Posed, request: Request) -> Posed:
-        model, problem, given = self.model, posed.problem, (request.evidence, *request[3:5])
-        for name in (name for part in given if isinstance(part, Mapping) for name in part):
+    def _with_findings(self, posed: Posed, case: Case) -> Posed:
+        model, problem = self.model, posed.problem
+        for name in (name for part in case if isinstance(part, Mapping) for name in part):
             if model.number(name) in problem.utilities:
                 raise DataError(f"{name!r} is a utility, which cannot be observed or set.")
-        findings = inference.findings.resolve(self._engine, *given)
-        log_probability = inference.exact.log_probability(self._engine, findings, posed.limit)
+        findings = inference.findings.resolve(self._engine, *case)
+        log_probability = inference.exact.log_probability(self._engine, findings)
         if log_probability == -math.inf:
             raise inference.exact.impossible(self._engine, findings)
         codes = {node: code for node, code in enumerate(findings.codes.tolist()) if code >= 0}
         weights = {n: np.exp(w) for n, w in findings.weights.items() if n in problem.parents}
         if vague := [model.names[node] for node in model.defined_by(Choice) if node in weights]:
             raise DataError(f"Give one choice for the decision {listing(vague)}, or leave it open.")
-        set_by_force = inference.findings.resolve(self._engine, None, request.do).codes >= 0
+        set_by_force = inference.findings.resolve(self._engine, None, case.do).codes >= 0
         cut = {node for node in codes if set_by_force[node] or node not in problem.tables}
         problem = problem.given(codes, cut, weights)
-        if causes := problem.ancestry(problem.findings()).intersection(problem.decisions):
+        if causes := closure(problem.findings(), problem.parents).intersection(problem.decisions):
             raise DataError(
                 f"The evidence depends on the decision {listing(model.names[d] for d in causes)}, "
                 "so that must have been taken. Add its choice to the evidence."
@@ -170,8 +181,7 @@ class Solver:
 
 
 def _exact(posed: Posed, plan: Plan) -> Solution:
-    problem, limit = posed.problem, posed.limit
-    tables, means = dict(problem.tables), []
+    problem, limit, tables = posed.problem, posed.limit, dict(posed.problem.tables)
     if plan.searches:
         require_room(plan.entries, limit, SEARCH_CAUSE, SEARCH_ADVICE)
     else:
@@ -179,29 +189,35 @@ def _exact(posed: Posed, plan: Plan) -> Solution:
     for decision, parents, _ in plan.searches:
         size, shape = problem.sizes[decision], [problem.sizes[parent] for parent in parents]
         tables[decision] = np.eye(size)[_policies(np.arange(size ** math.prod(shape)), size, shape)]
+    return _settled(posed, plan, tables)
+
+
+def _settled(posed: Posed, plan: Plan, tables: Tables) -> Solution:
+    """Each stage adds its best expectations to `tables`."""
+    floor, limit, means = posed.problem.floor, posed.limit, []
     for _, expectation, value in plan.stages:
-        means.append(expectation.evaluate(tables, problem.floor, limit)[1])
+        means.append(expectation.evaluate(tables, floor, limit))
         tables[value] = np.maximum.reduce(means[-1])
-    return Solution(posed, float(plan.rest.evaluate(tables, problem.floor, limit)[1]), plan, means)
+    return Solution(posed, float(plan.rest.evaluate(tables, floor, limit)), plan, means, tables)
 
 
 def _local(posed: Posed) -> Solution:
     """Improve one policy at a time, starting from random choices, until none can be improved."""
-    observations, rules = Planner(posed.problem).observations(), dict[int, Rule]()
-    is_improving = True
+    sizes, rules = posed.problem.sizes, {}
+    for decision, parents in Planner(posed.problem).observations().items():
+        rules[decision] = Rule(parents, np.zeros([sizes[parent] for parent in parents], int))
+    trial, undecided, is_improving = Trial(posed, rules), set(rules), True
     while is_improving:
-        is_improving = False
-        for decision, parents in list(observations.items())[::-1]:
-            old, kept = rules.pop(decision, None), (decision, *parents)
-            _, mean, noise = posed.following(rules).expect(kept)
-            choices = _best(mean)
-            if old is not None:
-                gains = mean.max(axis=0) - np.take_along_axis(mean, old.choices[None], 0)[0]
-                choices = np.where(gains > noise.max(axis=0), choices, old.choices)
-            is_improving |= old is None or bool((choices != old.choices).any())
-            rules[decision] = Rule(parents, choices)
-    reached = float(posed.following(rules).expect().mean)
-    return Solution(posed, reached, None, [], {d: rules[d] for d in observations})
+        is_improving = bool(undecided)
+        for decision, (parents, old) in reversed(rules.items()):
+            _, mean, noise = trial.expect((decision, *parents), undecided | {decision})
+            gains = mean.max(axis=0) - np.take_along_axis(mean, old[None], 0)[0]
+            is_better = (gains > noise.max(axis=0)) | (decision in undecided)
+            rules[decision] = Rule(parents, np.where(is_better, _best(mean), old))
+            trial.problem.tables[decision] = np.eye(sizes[decision])[rules[decision].choices]
+            undecided.discard(decision)
+            is_improving |= bool(is_better.any())
+    return Solution(posed, float(trial.expect().mean), None, [], {}, rules)
 
 
 def _best(mean: np.ndarray) -> np.ndarray:

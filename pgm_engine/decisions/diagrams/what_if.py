@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pgm_engine.decisions.diagrams.solving import Posed, Request, Rule, Solution, Solver
+from pgm_engine.decisions.diagrams.solving import Request, Solution, Solver, Trial
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice, listing
 from pgm_engine.graph.dag import as_dag
+from pgm_engine.model.case import Names
 from pgm_engine.model.definitions import Choice, Counts, Table, Utility
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
@@ -20,10 +20,10 @@ from pgm_engine.model.model import Model
 if TYPE_CHECKING:
     import pandas as pd
 
-Names = str | Iterable[str] | None
 
-
-def information_value(solver: Solver, request: Request, variables: Names, before: Names) -> float:
+def information_value(
+    solver: Solver, request: Request, variables: Names | None, before: Names | None
+) -> float:
     model, now = solver.model, solver.solve(request)
     decisions = now.posed.problem.decisions if before is None else model.select(before)
     for decision in decisions:
@@ -43,7 +43,7 @@ def information_value(solver: Solver, request: Request, variables: Names, before
         parents = tuple(model.variables[number] for number in numbers)
         informed.append(replace(model.nodes[decision], parents=parents))
     better = Solver(model.with_nodes(informed)).solve(request)
-    return _lead(better.posed, better.rules, now.rules)
+    return _lead(better, now)
 
 
 def stable_ranges(model: Model, request: Request, solution: Solution, name: str) -> pd.DataFrame:
@@ -82,17 +82,17 @@ def _end(
             if isinstance(other.definition, Utility) and (size := len(other.definition.values))
         ]
         rival = Solver(model.with_nodes(slopes)).solve(request)
-        if not (gain := _lead(rival.posed, rival.rules, now.rules)):
+        if not (gain := _lead(rival, now)):
             return way * math.inf
-        end = value + way * _lead(now.posed, now.rules, rival.rules) / gain
+        end = value + way * _lead(now, rival) / gain
     while end != value:
         try:
             rival = Solver(model.with_nodes([_moved(node, entry, end)])).solve(request)
         except ImpossibleEvidenceError:
             break
-        gain = _lead(rival.posed, rival.rules, now.rules)
+        gain = _lead(rival, now)
         gain *= math.exp(min(rival.posed.log_probability - now.posed.log_probability, 700))
-        lead = _lead(now.posed, now.rules, rival.rules)
+        lead = _lead(now, rival)
         nearer = value + (end - value) * lead / (lead + gain) if gain else end
         if nearer == end:
             break
@@ -103,10 +103,9 @@ def _end(
 def _moved(node: Node, entry: int, value: float) -> Node:
     """The rest of a row of probabilities varies in proportion, or evenly if it is all 0."""
     if isinstance(node.definition, Utility):
-        values = node.definition.values
-        return node.with_definition(
-            Utility(np.where(np.arange(len(values)) == entry, value, values))
-        )
+        values = node.definition.values.copy()
+        values[entry] = value
+        return node.with_definition(Utility(values))
     table = node.table.copy()
     row, state = divmod(entry, table.shape[1])
     others = np.arange(table.shape[1]) != state
@@ -115,8 +114,8 @@ def _moved(node: Node, entry: int, value: float) -> Node:
     return node.with_definition(Table(table))
 
 
-def _lead(posed: Posed, rules: dict[int, Rule], rival: dict[int, Rule]) -> float:
-    """How much more the rules earn than their rival: 0 if no more than rounding."""
-    first, second = posed.following(rules).expect(), posed.following(rival).expect()
+def _lead(solution: Solution, rival: Solution) -> float:
+    """How much more its rules earn, in its diagram, than the rival's: 0 if only by rounding."""
+    first, second = solution.trial.expect(), Trial(solution.posed, rival.rules).expect()
     lead = float(first.mean - second.mean)
     return lead if lead > first.noise + second.noise else 0.0

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.data.columns import Columns
-from pgm_engine.data.encoding import Cells, encode_mixed
+from pgm_engine.data.encoding import Cells, Encoder
 from pgm_engine.data.parts import Frames, is_dask, map_partitions
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
-from pgm_engine.inference.findings import _likelihood as likelihood_weights
-from pgm_engine.inference.findings import items
+from pgm_engine.inference.findings import items, likelihood_weights
 from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, sight_of
 from pgm_engine.inference.temporal.program import FILTER, PATH, SMOOTH, program_for
 from pgm_engine.inference.temporal.sequences import (
@@ -137,9 +136,7 @@ class Questions:
         return pd.DataFrame(passes.answers.T, None, header, copy=False)
 
     def _cells(self, columns: Columns, unread: str | None = None) -> Cells:
-        return encode_mixed(
-            columns, self.model.variables, self.unknown, unread=unread, remedy=_AS_GAPS
-        )
+        return Encoder(self.model.variables).encode(columns, self.unknown, unread, _AS_GAPS)
 
     def _run(
         self,

@@ -57,7 +57,7 @@ class Parameters(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The rows as `encode_mixed` gives them, and how errors name one."""
+    """The rows as an `Encoder` gives them, and how errors name one."""
 
     codes: np.ndarray
     numbers: np.ndarray

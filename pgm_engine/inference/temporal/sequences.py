@@ -11,10 +11,10 @@ import pandas as pd
 
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import Frames, Part, Stream, Whole, as_frames
-from pgm_engine.data.times import duration, read_keys, read_times
+from pgm_engine.data.times import read_keys, read_times, steps_between
 from pgm_engine.errors import DataError, LimitError
 from pgm_engine.model.arguments import as_list
-from pgm_engine.model.labels import label_text, parse_number
+from pgm_engine.model.labels import label_text
 from pgm_engine.model.variable import repeated
 
 MAX_ADDED_STEPS = 10**8
@@ -85,11 +85,7 @@ def arrange(columns: Columns, order: Order) -> Sequences:
     sequences = Sequences(rows, np.r_[0, np.flatnonzero(is_new) + 1, count][: count + 1])
     if times is None or order.step is None or not count:
         return sequences
-    number = parse_number(str(order.step))  # The command line gives it as text.
-    if not (length := duration("step=", order.step if number is None else float(number), times)):
-        raise DataError("step= must be above 0.")
-    wide = times.astype(np.int64) if times.dtype.kind == "i" else times
-    strides = np.where(is_new, 1, np.diff(wide[rows]) / length)
+    strides = np.where(is_new, 1, steps_between(times[rows], order.step))
     if (is_off := (abs(strides - strides.round()) > 1e-6) | (strides < 0.5)).any():
         at = int(is_off.argmax())
         raise DataError(

@@ -22,14 +22,14 @@ from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, W
 from pgm_engine.inference.temporal.planning import ONE
 from pgm_engine.inference.temporal.program import COUNT, FILTER, Program, program_for
 from pgm_engine.inference.temporal.sequences import Order, whole_sequences
-from pgm_engine.learning.moments import Grouping, block_moments, merged
+from pgm_engine.learning.moments import merged, moments_of, no_moments, stacked
 from pgm_engine.learning.parameters.estimation import Estimation, Limits
-from pgm_engine.learning.parameters.expectation import Expectation, Tally, counted_in
-from pgm_engine.learning.parameters.fitting import _earlier_statistics as earlier_statistics
+from pgm_engine.learning.parameters.expectation import Expectation, Tally, counted_in, margins_in
 from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, outline
 from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief
 from pgm_engine.learning.parameters.restarts import best_fit, fixed_names, hidden_variables
+from pgm_engine.learning.parameters.updating import earlier_statistics
 from pgm_engine.learning.records import read_records
 from pgm_engine.learning.temporal.windows import Steps, check_options, structure
 from pgm_engine.model.definitions import Gate, Moments, NoisyMax, Pending, Table
@@ -216,9 +216,8 @@ class _SequenceExpectation(Expectation):
         sight = sight_of(model, gaps < steps, gaps > 0)
         goal = COUNT if sight.hidden else FILTER
         self._program = program_for(model, sight, goal, None, memory_limit)
-        active = np.array(
-            [goal == COUNT and member[0] in sight.variables for member in members], float
-        )
+        inferred = sight.variables if goal == COUNT else frozenset()
+        active = np.array([member[0] in inferred for member in members], float)
         counted = layout.no_statistics() if goal == COUNT else available
         hard = steps if goal == COUNT else 0
         self.tally = Tally(
@@ -236,16 +235,9 @@ class _SequenceExpectation(Expectation):
 def _survey(layout: Layout, members: Any, part: Steps) -> list[Any]:
     window, is_gap = part.window(members), part.cells.codes < 0
     rows, steps = is_gap.shape[1], len(part.sequences.rows)
-    alone = [Grouping((), [number]) for number in layout.groupings]
-    margins = block_moments(layout.model.variables, alone, window)
-    return [
-        rows,
-        steps,
-        int(np.count_nonzero(is_gap.any(axis=0))),
-        np.array([np.count_nonzero(line) for line in is_gap]) + steps - rows,
-        counted_in(layout, window),
-        Statistics(np.empty(0), dict(zip(layout.groupings, margins, strict=True))),
-    ]
+    incomplete = int(np.count_nonzero(is_gap.any(axis=0)))
+    gaps = np.array([np.count_nonzero(line) for line in is_gap]) + steps - rows
+    return [rows, steps, incomplete, gaps, counted_in(layout, window), margins_in(layout, window)]
 
 
 def _infer(
@@ -275,7 +267,5 @@ def _infer(
 
 def _moments(weighted: Weighted) -> Moments:
     _, data, weights = weighted
-    counts = weights.sum(axis=1)
-    means = weights @ data.T / np.maximum(counts, 1e-300)[:, None]
-    centred = data - means[:, :, None]
-    return Moments(counts, means, centred * weights[:, None] @ centred.transpose(0, 2, 1))
+    none = no_moments(1, len(data))
+    return stacked(moments_of(data.copy(), own) if own.any() else none for own in weights)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.data.columns import Columns
-from pgm_engine.data.encoding import encode_mixed
+from pgm_engine.data.encoding import Encoder
 from pgm_engine.data.table import Block
 from pgm_engine.errors import DataError
 from pgm_engine.inference.temporal.sequences import Order, arrange
@@ -45,8 +45,9 @@ class Steps:
     def __init__(self, variables: Sequence[Variable], order: Order, frame: pd.DataFrame) -> None:
         columns = Columns(frame)
         # Other columns are left out, so that none is taken for a hidden variable's, misnamed.
-        own = {columns.position(name) for v in variables for name in (v.name, v.column)} - {None}
-        self.cells = encode_mixed(frame.iloc[:, sorted(own)], variables)  # type: ignore[type-var]
+        places = (columns.position(name) for v in variables for name in (v.name, v.column))
+        own = frame.iloc[:, sorted({place for place in places if place is not None})]
+        self.cells = Encoder(variables).encode(own)
         self.sequences, self.index = arrange(columns, order), frame.index
         self._continuous = [at for at, variable in enumerate(variables) if variable.is_continuous]
 
