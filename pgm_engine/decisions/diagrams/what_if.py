@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pgm_engine.decisions.diagrams.solving import Request, Solution, Solver, Trial
+from pgm_engine.decisions.choosing import TIE_TOLERANCE
+from pgm_engine.decisions.diagrams.expectation import Expectation
+from pgm_engine.decisions.diagrams.solving import Request, Solution, Solver
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice, listing
 from pgm_engine.graph.dag import as_dag
 from pgm_engine.model.case import Names
@@ -116,6 +118,12 @@ def _moved(node: Node, entry: int, value: float) -> Node:
 
 def _lead(solution: Solution, rival: Solution) -> float:
     """How much more its rules earn, in its diagram, than the rival's: 0 if only by rounding."""
-    first, second = solution.trial.expect(), Trial(solution.posed, rival.rules).expect()
-    lead = float(first.mean - second.mean)
-    return lead if lead > first.noise + second.noise else 0.0
+    lead, size, limit = 0.0, 0.0, solution.posed.limit
+    for sign, rules in ((1, solution.rules), (-1, rival.rules)):
+        problem = solution.posed.problem.following(rules)
+        tables, utilities = problem.tables, problem.utilities
+        total = Expectation(problem, problem.weights(utilities), utilities, ())
+        lead += sign * float(total.evaluate(tables, problem.floor, limit))
+        sizes = tables | {node: np.abs(tables[node]) for node in utilities}
+        size += float(total.evaluate(sizes, problem.floor, limit))
+    return lead if lead > TIE_TOLERANCE * size else 0.0

@@ -24,7 +24,7 @@ from pgm_engine.inference.temporal.program import COUNT, FILTER, Program, progra
 from pgm_engine.inference.temporal.sequences import Order, whole_sequences
 from pgm_engine.learning.moments import merged, moments_of, no_moments, stacked
 from pgm_engine.learning.parameters.estimation import Estimation, Limits
-from pgm_engine.learning.parameters.expectation import Expectation, Tally, counted_in, margins_in
+from pgm_engine.learning.parameters.expectation import Expectation, Tally, statistics_in
 from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, outline
 from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief
@@ -237,7 +237,7 @@ def _survey(layout: Layout, members: Any, part: Steps) -> list[Any]:
     rows, steps = is_gap.shape[1], len(part.sequences.rows)
     incomplete = int(np.count_nonzero(is_gap.any(axis=0)))
     gaps = np.array([np.count_nonzero(line) for line in is_gap]) + steps - rows
-    return [rows, steps, incomplete, gaps, counted_in(layout, window), margins_in(layout, window)]
+    return [rows, steps, incomplete, gaps, *statistics_in(layout, window)]
 
 
 def _infer(

@@ -158,3 +158,26 @@ def test_the_commands(echoes, tmp_path, monkeypatch):
         result = CliRunner().invoke(main, [*line.split(), "--by", "sequence", "--time", "step"])
         assert result.exit_code == 0, result.output
     assert pgm.load("a.yaml") == pgm.load("b.yaml") == pgm.learn(echoes, lags=2, **ORDER)
+
+
+def test_updating_equals_one_fit_on_all_the_sequences():
+    net = pgm.example("takeover")
+    data = net.sample(6, 300, seed=0)
+    early, late = data[:900], data[900:]
+    whole = pgm.fit(net, data, fixed="Device", **ORDER)
+    updated = pgm.update(pgm.fit(net, early, fixed="Device", **ORDER), late, **ORDER)
+    assert updated.fit_report.unchanged == ("Device",)
+    assert np.allclose(updated.log_likelihood(data, **ORDER), whole.log_likelihood(data, **ORDER))
+    with pytest.raises(pgm.NetworkError, match="no counts"):
+        pgm.update(net, late, **ORDER)
+
+
+def test_updating_adds_new_labels_as_states():
+    net = pgm.fit([("A[-1]", "A")], pd.DataFrame({"A": list("aab")}), prior="none")
+    more = pd.DataFrame({"A": list("bcca")})
+    updated = pgm.update(net, more)
+    assert updated.fit_report.gained == {"A": ("c",)}
+    assert updated.model.steps[0].node.counts.tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 1]]
+    assert updated.model.steps[0].first.counts.tolist() == [[1, 1, 0]]
+    with pytest.raises(pgm.DataError, match="new label 'c'"):
+        pgm.update(net, more, fixed="A")
