@@ -39,7 +39,7 @@ from pgm_engine.model.variable import Variable
 
 NO_OUTPUT = np.empty(0)
 _WORK_NOT_WORTH_ORDERING = 200
-_STANDING_EFFORT = (20.0, 2e6)
+_STANDING_EFFORT = (5.0, 2e6)
 
 
 class Engine:

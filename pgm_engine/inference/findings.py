@@ -248,9 +248,6 @@ def likelihood_weights(variable: Variable, weights: Any) -> np.ndarray:
     return likelihood
 
 
-_likelihood = likelihood_weights
-
-
 def describe(engine: Engine, findings: Findings, variable: int) -> str:
     """What is given of a variable, such as "Gas=yes"."""
     name, states = engine.model.names[variable], engine.model.variables[variable].states

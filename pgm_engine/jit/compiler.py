@@ -12,15 +12,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 from numba.extending import register_jitable, typeof_impl
 
 from pgm_engine.jit import cache, instructions  # noqa: F401
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+_CHANGED_INTERNALS = (AttributeError, ImportError, TypeError)
 
 
 def dispatcher(function: Callable[..., Any], on_miss: Callable[[Any], None]) -> Any:
@@ -56,8 +53,13 @@ def register_kernels(kind: type) -> None:
     typeof_impl.register(kind)(lambda called, context: numba.typeof(called.load()))
 
 
-class _ContentCache(NullCache):
-    """numba's own cache goes by the time of one file, and runs whatever bytes it finds."""
+class _ContentCache:
+    """numba's own cache runs whatever bytes it finds, and its locators are a global setting.
+
+    Should another version of numba lack what this takes from its internals, kernels go uncached.
+    """
+
+    cache_path = None
 
     def __init__(self, function: Callable[..., Any], on_miss: Callable[[Any], None]) -> None:
         self.function, self.on_miss = function, on_miss
@@ -69,19 +71,24 @@ class _ContentCache(NullCache):
         return cache.entries_of(self.function) / variant
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        content = cache.read_entry(self._path(signature, context.codegen()))
-        if content is None:
-            return self.on_miss(self.function)
-        # numba would also import all that it needs to compile, which takes four times as long.
-        rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(content))
+        with contextlib.suppress(*_CHANGED_INTERNALS):
+            from numba.core.compiler import CompileResult
+            from numba.core.runtime import rtsys
+
+            if content := cache.read_entry(self._path(signature, context.codegen())):
+                # numba would also import all that it needs to compile, in four times the time.
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(content))
+        return self.on_miss(self.function)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:
-            return  # It holds addresses of this process.
         # A full disk costs the next process its head start, not this one its answer.
-        with contextlib.suppress(OSError):
-            cache.write_entry(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
+        with contextlib.suppress(OSError, *_CHANGED_INTERNALS):
+            from numba.core.serialize import dumps
+
+            if not compiled.library.has_dynamic_globals:  # those are addresses of this process
+                path = self._path(signature, compiled.codegen)
+                cache.write_entry(path, dumps(compiled._reduce()))
 
 
 def _spelled(kind: Any) -> Any:

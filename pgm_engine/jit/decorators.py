@@ -1,7 +1,7 @@
 """Marking functions for compilation, and choosing when that pays.
 
-A kernel runs as plain Python until it has spent a share of what loading or compiling it would
-cost. numba is imported only then.
+A kernel runs as plain Python until it has spent what loading it would cost, or a share of what
+compiling would. numba is imported only then.
 """
 
 from __future__ import annotations
@@ -28,9 +28,9 @@ wide: Callable[[Any], int] = cast(Any, np.int64)
 """A 64-bit integer. numba would compile a subroutine anew for each literal or narrower type."""
 
 MODES = ("auto", "compiled", "python")
-_SECONDS_TO_LOAD = 0.4
+_SECONDS_TO_LOAD = 0.3  # numba, once in a process
 _SECONDS_A_BYTE = 3e-4  # of compiling, for each byte of bytecode
-_SHARE = 1 / 3  # of those costs, which is lost when the work turns out to be large
+_SHARE = 1 / 3  # of the time to compile, which is lost when the work turns out to be large
 
 _registering = threading.RLock()
 
@@ -104,8 +104,8 @@ class Kernel:
     def _patience(self, is_cached: bool) -> float:
         loading = 0 if "pgm_engine.jit.compiler" in sys.modules else _SECONDS_TO_LOAD
         if is_cached:
-            return _SHARE * loading - _Process.seconds_plain
-        return _SHARE * (loading + seconds_to_compile(self.function)) - self.seconds_plain
+            return loading - _Process.seconds_plain
+        return loading + _SHARE * seconds_to_compile(self.function) - self.seconds_plain
 
     def _attempt(self, arguments: tuple[Any, ...], seconds: float) -> Any:
         start = time.perf_counter()

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from pgm_engine.jit import decorators, plain, running
+from pgm_engine.jit.compiler import types_of
 from pgm_engine.jit.decorators import Kernel
 from pgm_engine.warmup.signatures import LIST, Signature, line_of
 
@@ -37,7 +38,10 @@ def _is_whole_suite(config):
 
 def _checked_call(kernel, *arguments):
     if kernel.function.__module__.startswith("pgm_engine."):
-        _called.add(line_of(kernel, arguments))
+        if (line := line_of(kernel, arguments)) not in _called:
+            _called.add(line)
+            # So after `prepare`, which knows only the line, this call would not compile.
+            assert types_of(Signature(line).examples) == types_of(arguments), line
         if decorators.mode() == "compiled" and _seconds_compared[kernel] < _SECONDS_A_KERNEL:
             with contextlib.suppress(plain.AbandonedError):
                 compare(kernel, arguments)

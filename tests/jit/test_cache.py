@@ -55,6 +55,14 @@ def test_kernels_work_where_the_cache_cannot_be_written(tmp_path, monkeypatch):
     assert not was_loaded()
 
 
+@pytest.mark.parametrize("private", ["_reduce", "_rebuild"])
+def test_kernels_go_uncached_if_numba_changes(private, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.delattr(f"numba.core.compiler.CompileResult.{private}")
+    assert not was_loaded()
+    assert not was_loaded()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "outdates"),
     [

@@ -95,10 +95,11 @@ def _search(
         trial.heights[net.bottom_up[position]] = position
         trial.slots[position] = -1
 
-    placed = 0
-    for seed in range(count):
-        if trial.slots[seed] >= 0:
-            continue
+    # Not a `range`, whose first turn may be all the work and would misjudge the pace.
+    placed = seed = 0
+    while placed < count:
+        while trial.slots[seed] >= 0:
+            seed += 1
         size = _gather_part(seed, whole, trial.slots)
         part = _Part(size, whole.edges, whole.members, whole.starts, whole.lengths)
         best = span(order, placed, size)
