@@ -132,10 +132,12 @@ def key_codes(column: Column, gaps: Gaps) -> tuple[np.ndarray, Values]:
     indices, values = factorise(column)
     is_label = ~are_gaps(values, gaps)
     labels = chosen(values, is_label)
+    places = np.arange(len(labels))
     if not isinstance(labels, np.ndarray):
         is_odd = pc.match_substring_regex(labels, r"[^ -~]|^ | $|\.0$")
-        tidied = pa.array(map(label_text, listed(labels.filter(is_odd))), labels.type)
-        labels = pc.replace_with_mask(labels, is_odd, tidied)
+        if is_odd.true_count:
+            tidied = pa.array(map(label_text, listed(labels.filter(is_odd))), labels.type)
+            places, labels = factorise(pc.replace_with_mask(labels, is_odd, tidied))
     codes = np.full(len(values), MISSING)
-    codes[is_label], labels = factorise(labels)
-    return look_up(codes, MISSING, indices).astype(np.int64), labels
+    codes[is_label] = places
+    return look_up(codes, MISSING, indices).astype(np.int64, copy=False), labels

@@ -51,13 +51,6 @@ def encode_mixed(
     return Encoder(variables).encode(Columns.of(data), unknown, unread, remedy)
 
 
-def read_cells(
-    columns: Columns, variables: Sequence[Variable], unread: str | None = None
-) -> tuple[Cells, dict[int, np.ndarray]]:
-    """`Encoder.read`, for variables that are used once."""
-    return Encoder(variables).read(columns, unread)
-
-
 class Encoder:
     """Reads rows for some variables. `fitted` says that each had a column when it was learned."""
 
@@ -109,7 +102,10 @@ class Encoder:
                 cells.codes[at, strays[at]] = MISSING
         return cells, strays
 
-    def _of_event(self, event: Mapping[str, Any], unread: str | None) -> Cells:
+    def event_cells(
+        self, event: Mapping[str, Any], unread: str | None = None
+    ) -> tuple[list[int], list[float]]:
+        """Codes and numbers, with no check of the keys. A stray cell is `UNKNOWN` or infinite."""
         given = list(map(event.get, self._headings))
         if unread in self._numbers:
             given[self._numbers[unread]] = None
@@ -117,10 +113,13 @@ class Encoder:
             exact[cell] if type(cell) is str and cell in exact else find(cell)
             for (exact, find), cell in zip(self._finders, given, strict=True)
         ]
+        return found, [cell_number(self.variables[at], given[at]) for at in self._continuous]
+
+    def _of_event(self, event: Mapping[str, Any], unread: str | None) -> Cells:
+        found, read = self.event_cells(event, unread)
         codes = np.fromiter(found, self._code_type, len(found))
         if not self._continuous:
             return Cells(codes[:, None], _NO_NUMBERS)
-        read = [cell_number(self.variables[at], given[at]) for at in self._continuous]
         numbers = np.array(read)
         if not math.isfinite(sum(read)):
             codes[self._continuous] = _number_codes(numbers)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgm_engine.data.cells import are_gaps, parse_numbers
@@ -107,7 +109,7 @@ def readings(
     indices, values = factorise(column)
     is_gap, found = are_gaps(values, gaps), {}
     if not isinstance(values, np.ndarray):
-        values = pc.utf8_trim_whitespace(values)
+        values = pc.if_else(is_gap, None, pc.utf8_trim_whitespace(values))
         values = pc.replace_substring_regex(values, _UTC if in_utc else _ZONE, r"\1")
     for form in formats:
         times = _parsed(values, form)
@@ -122,6 +124,9 @@ def _parsed(values: Values, form: str) -> np.ndarray:
         seconds = (parse_numbers(values) if is_text else values) / CLOCK_UNITS[form]
         is_time = (seconds > 1e8) & (seconds < 1e10)
         times[is_time] = seconds[is_time].astype(np.int64)
+    elif is_text and form == ISO:
+        with suppress(pa.ArrowInvalid):  # Arrow is far quicker, but takes all cells or none
+            return np.asarray(values.cast(pa.timestamp("us"))).copy()
     for own in [form, ISO] if "%" in form else [ISO]:
         if is_text and (rest := np.isnat(times)).any():
             cells = values.filter(rest).to_numpy(zero_copy_only=False)

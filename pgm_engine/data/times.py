@@ -46,8 +46,8 @@ def known_times(columns: Columns, name: str, missing: Any = None) -> tuple[np.nd
     categorical, unless they are dates or numbers, count up from 0.
     """
     column, gaps = columns[name], Gaps(checked_markers(missing), NUMBER_MARKERS)
-    if isinstance(column, np.ndarray) and column.dtype == np.int64 and missing is None:
-        return np.ones(len(column), bool), _dated(column)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and missing is None:
+        return np.ones(len(column), bool), _dated(column.astype(np.int64, copy=False))
     if column.dtype.kind == "m":
         column = pd.TimedeltaIndex(column) + pd.Timestamp(0)
     is_typed = column.dtype.kind == "M" or isinstance(column, pd.arrays.PeriodArray)
@@ -57,9 +57,10 @@ def known_times(columns: Columns, name: str, missing: Any = None) -> tuple[np.nd
     formats = [form for form in time_formats(texts[:10], in_utc=True) if "%y" in form.lower()]
     found = [*readings(column, formats or [ISO], gaps, in_utc=True).values()]
     whole = [reading.times for reading in found if not reading.is_stray.any()]
-    if whole and not (differs := np.ptp(np.array(whole).view(np.int64), axis=0) != 0).any():
+    if whole:
         is_known = ~np.isnat(whole[0])
-        return is_known, whole[0][is_known]
+        if not (differs := is_known & (np.array(whole) != whole[0]).any(axis=0)).any():
+            return is_known, whole[0][is_known]
     if getattr(column, "ordered", False):
         is_known = ~look_up(are_gaps(factorise(column).values, gaps), True, column.codes)
         return is_known, column.codes[is_known].astype(np.int64)
