@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import codecs
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -23,6 +24,8 @@ from pgm_engine.jit import map_threads
 from pgm_engine.model.labels import NUMBER_PATTERN
 
 _CELLS_A_WRITE = 2**20
+_PLAIN_TEXT = (pa.string(), pa.large_string())
+_LABELS = pa.dictionary(pa.int32(), pa.string())
 _FIGURE = rf"^-$|^[+-][ ($€£¥₹.,]*\d[\d ().,'%$€£¥₹/-]*$|{NUMBER_PATTERN}"
 
 
@@ -119,29 +122,30 @@ def _cells(column: pa.Array, is_kept: bool) -> pa.Array:
 def _write_parquet(tables: Iterator[pa.Table], path: Path, given: pa.Schema | None) -> None:
     import pyarrow.parquet as pq
 
-    def stored(field: pa.Field) -> pa.Field:
+    def declared(field: pa.Field) -> pa.Field:
         if given and field.name in given.names:
             return given.field(field.name)
-        kind = pa.string() if field.type == pa.null() else value_type(field.type)
-        # Arrow's own schema would make categoricals of labels, which are quickest to write so.
-        is_encoded = kind != field.type and not given
-        return pa.field(field.name, pa.dictionary(pa.int32(), kind) if is_encoded else kind)
+        return field.with_type(pa.string() if field.type == pa.null() else value_type(field.type))
 
     first = next(tables)
-    schema = pa.schema(map(stored, first.schema), given and given.metadata)
-    # The least and greatest label would take longer to find than the labels take to write.
-    ranged = [field.name for field in first.schema if not pa.types.is_dictionary(field.type)]
-    with pq.ParquetWriter(
-        path, schema, store_schema=bool(given), write_statistics=ranged
-    ) as writer:
+    schema = pa.schema(map(declared, first.schema), given and given.metadata)
+    # Labels are written three times as fast from a dictionary, and without their least and
+    # greatest. The schema in the file's notes says that they are to be read as plain text.
+    encoded = {field.name for field in first.schema if pa.types.is_dictionary(field.type)}
+    labels = {f.name for f in schema if f.name in encoded and f.type in _PLAIN_TEXT}
+    written = pa.schema(f.with_type(_LABELS) if f.name in labels else f for f in schema)
+    ranged = [name for name in schema.names if name not in encoded]
+    with pq.ParquetWriter(path, written, store_schema=False, write_statistics=ranged) as writer:
+        notes = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+        writer.add_key_value_metadata((schema.metadata or {}) | notes)
         for table in chain([first], tables):
-            writer.write_table(with_types(table, schema))
+            writer.write_table(with_types(table, written))
 
 
 def with_types(table: pa.Table, schema: pa.Schema) -> pa.Table:
     def cast(column: pa.ChunkedArray, kind: pa.DataType) -> Any:
         if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(column.type):
-            column = column.dictionary_encode()
+            column = cast(column, kind.value_type).dictionary_encode()
         return as_texts(column.combine_chunks()) if kind == pa.string() else column.cast(kind)
 
     try:
