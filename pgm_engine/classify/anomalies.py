@@ -19,7 +19,8 @@ from pgm_engine.classify.augmented.smoothing import smoothed_table
 from pgm_engine.classify.estimator import RowEstimator
 from pgm_engine.classify.features import DEFAULT_BINS, raw_features, read_features
 from pgm_engine.classify.inputs import as_rows, has_names, require_cells
-from pgm_engine.data.columns import Columns, cell_numbers
+from pgm_engine.data.cells import cell_numbers
+from pgm_engine.data.columns import Columns
 from pgm_engine.data.preparation import prepare
 from pgm_engine.data.table import Table
 from pgm_engine.model.arguments import real_number, whole_number

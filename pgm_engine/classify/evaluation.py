@@ -17,11 +17,12 @@ from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import encode
 from pgm_engine.data.times import duration, read_times
 from pgm_engine.errors import DataError, unknown_name
-from pgm_engine.model.arguments import real_number, whole_number
+from pgm_engine.model.arguments import tail_share, whole_number
 from pgm_engine.model.display import Part, Result, plain
-from pgm_engine.model.holder import Network, wrong_kind
+from pgm_engine.model.holder import Network, advice_for, wrong_kind
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
+from pgm_engine.network.markov import MarkovNetwork
 from pgm_engine.stats.conventions import check_weights
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def evaluate(
     """Score a model's probabilities against the true classes.
 
     Args:
-        model: a `BayesianNetwork`, or any fitted classifier with `predict_proba` and `classes_`.
+        model: a Bayesian or Markov network, or a classifier with `predict_proba` and `classes_`.
         y: the name of the column of `X` that holds the classes, or one class a row. A network
             needs the name, or a Series that bears it.
         positive: the class to detect; by default the one that means yes, or else the rarest.
@@ -128,10 +129,7 @@ def evaluate(
         split: the first moment of the later rows, or their share; by default 0.25.
         delay: how long a label takes to arrive, such as "7D". Training ends that much sooner.
     """
-    bins, level = (
-        whole_number("bins", bins, 1, MAX_BINS),
-        real_number("level", level, above=0, below=1),
-    )
+    bins, tail = whole_number("bins", bins, 1, MAX_BINS), tail_share(level)
     if isinstance(y, str):
         columns = Columns(X)
         if (position := columns.position(y)) is None:
@@ -153,7 +151,7 @@ def evaluate(
         )
 
     scores, is_positive, size = shares[:, chosen], truth == chosen, weights.sum()
-    ranking, tails = Ranking.of(scores, is_positive, weights), [0.5 - level / 2, 0.5 + level / 2]
+    ranking, tails = Ranking.of(scores, is_positive, weights), [tail, 1 - tail]
     by_row = {
         "log_loss": -log_shares(shares[np.arange(len(truth)), truth.astype(np.intp)]),
         "accuracy": shares.argmax(axis=1) == truth,
@@ -161,12 +159,9 @@ def evaluate(
     }
     means = {name: float(np.average(own, weights=weights)) for name, own in by_row.items()}
     areas = dict(zip(("roc_auc", "average_precision"), ranking.areas().tolist(), strict=True))
-    expected, observed, right = (
-        float(weights @ scores),
-        float(totals[chosen]),
-        means["accuracy"] * size,
-    )
-    ends = dict(zip(areas, ranking.area_intervals(level), strict=True))
+    expected, observed = float(weights @ scores), float(totals[chosen])
+    right = means["accuracy"] * size
+    ends = dict(zip(areas, ranking.area_intervals(tails), strict=True))
     ends |= {name: _mean_interval(by_row[name], weights, tails) for name in ("log_loss", "brier")}
     ends["accuracy"] = betaincinv(right + 0.5, size - right + 0.5, tails)
     ends["observed_to_expected"] = gammaincinv(observed + 0.5, tails) / max(expected, 1e-100)
@@ -182,9 +177,9 @@ def evaluate(
         relative_calibration_error=_miscount(by_risk) / observed,
         expected=expected,
         observed=observed,
-        level=level,
+        level=float(level),
         intervals=pd.DataFrame(ends, ["low", "high"]).T.rename_axis("figure"),
-        top=ranking.top(k),  # type: ignore[arg-type]
+        top=ranking.top(k),
         curve=ranking.curve(),
         calibration=even,
         calibration_by_risk=by_risk,
@@ -203,6 +198,8 @@ def _on_later_rows(
         from pgm_engine.learning.parameters.fitting import fit
 
         model = fit(model, X.assign(**{str(y.name): y})[earlier], weights=before)
+    elif not hasattr(model, "get_params"):
+        raise wrong_kind("evaluate() with time=, which fits a copy,", model)
     else:
         clone = getattr(model, "__sklearn_clone__", lambda: type(model)(**model.get_params()))
         model = clone()
@@ -234,7 +231,7 @@ def _time_split(times: np.ndarray, split: Any, delay: Any) -> tuple[np.ndarray, 
 def _predictions(model: Any, X: Any, y: Any) -> tuple[Variable, np.ndarray, np.ndarray]:
     """The class variable, each row's probabilities, and the code of its true class."""
     name = getattr(y, "name", None)
-    if isinstance(model, BayesianNetwork):
+    if isinstance(model, BayesianNetwork | MarkovNetwork):
         if name is None:
             raise DataError("Name the variable to predict, as in evaluate(net, data, 'Fraud').")
         if (target := model.model.variable(name)).is_continuous:
@@ -246,7 +243,8 @@ def _predictions(model: Any, X: Any, y: Any) -> tuple[Variable, np.ndarray, np.n
         shares = np.asarray(model.predict_proba(X))
         target = class_variable(str(name or "class"), np.asarray(model.classes_))
     else:
-        raise DataError(f"A {type(model).__name__} is neither a network nor a classifier.")
+        kind = type(model).__name__
+        raise DataError(f"This {kind} is neither a network nor a classifier.{advice_for(model)}")
     truth = encode(pd.DataFrame({target.name: label_column(y, len(shares))}), [target])[0]
     if (truth < 0).any():
         raise DataError(f"The label at position {truth.argmin()} is missing. Drop unlabelled rows.")

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.classify.classes import class_variable
-from pgm_engine.data.columns import Columns, column_name
+from pgm_engine.data.columns import Columns
 from pgm_engine.data.parts import Frames, as_frames, is_dask, is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import Table
 from pgm_engine.errors import DataError, listing, unknown_name, warn
-from pgm_engine.model.labels import is_missing
+from pgm_engine.model.labels import column_name, is_missing
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.blocks import map_blocks
 from pgm_engine.stats.conventions import check_weights

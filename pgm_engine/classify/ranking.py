@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class Ranking(NamedTuple):
         """The ROC area and the average precision."""
         return _areas(self.hits, self.misses)
 
-    def area_intervals(self, level: float) -> np.ndarray:
+    def area_intervals(self, tails: Sequence[float]) -> np.ndarray:
         """By a Poisson bootstrap of the rows. Neighbouring scores are merged if there are many."""
         ranks = [np.cumsum(own) / own.sum() * _MOST_GROUPS for own in (self.hits, self.misses)]
         groups = np.unique(np.ceil(ranks).sum(axis=0), return_inverse=True)[1]
@@ -53,12 +53,10 @@ class Ranking(NamedTuple):
         drawn = drawn[drawn.sum(axis=2).min(axis=1) > 0]
         if not len(drawn):
             return np.array([[0.0, 1.0]] * 2)
-        ends = np.quantile(
-            _areas(*drawn.swapaxes(0, 1)), [0.5 - level / 2, 0.5 + level / 2], axis=1
-        )
+        ends = np.quantile(_areas(*drawn.swapaxes(0, 1)), tails, axis=1)
         return (ends + self.areas() - _areas(*counts)).T.clip(0, 1)
 
-    def top(self, sizes: Sequence[float] | None) -> pd.DataFrame:
+    def top(self, sizes: Any) -> pd.DataFrame:
         """Of the k highest scores. Rows that tie at the cut count by the share that fits."""
         rows = np.cumsum(np.r_[0, (self.hits + self.misses)[::-1]])
         if sizes is None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 
 import pgm_engine as pgm
@@ -256,3 +257,51 @@ def test_a_noisy_node_that_two_networks_share_is_not_written_out():
 
     found = pgm.kl_divergence(made([0.5, 0.5]), made([0.25, 0.75]))
     assert found == pytest.approx(0.5 * math.log2(2) + 0.5 * math.log2(2 / 3))
+
+
+def noisy_max(seed, leak):
+    """Three causes that depend on each other, with their states in an order of the seed's."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(["y", "n"]).tolist()
+    chain = {"a": [], "b": ["a"], "c": ["b"]}
+    causes = {
+        name: {"states": order, "parents": above, "cpt": lambda *_: rng.dirichlet([2, 2]).tolist()}
+        for name, above in chain.items()
+    }
+    effects = {name: {"y": rng.dirichlet([1, 1, 1]).tolist()} for name in chain}
+    noisy = {
+        "levels": ["none", "mild", "bad"],
+        "leak": [1 - 2 * leak, leak, leak],
+        "causes": effects,
+    }
+    return pgm.from_dict(
+        {"variables": causes | {"E": {"states": ["none", "mild", "bad"], "noisy_max": noisy}}}
+    )
+
+
+@pytest.mark.parametrize("leaks", [(0.1, 0.2), (1e-9, 1e-30), (0, 0.01), (0.01, 0), (0, 0)])
+@pytest.mark.parametrize(
+    "case",
+    [
+        {},
+        {"evidence": {"E": ["mild", "bad"], "a": "n"}},
+        {"do": {"b": "y"}, "likelihood": {"c": {"y": 3, "n": 0.5}, "b": {"y": 0.1, "n": 1}}},
+    ],
+)
+def test_the_series_of_a_noisy_node_equals_the_joint(leaks, case, monkeypatch):
+    monkeypatch.setattr("pgm_engine.stats.information.networks._LARGEST_WRITTEN", 0)
+    p, q = (noisy_max(seed, leak) for seed, leak in zip((0, 3), leaks, strict=True))
+    first, second = (net.query(net.variables, **case).to_pandas().sort_index() for net in (p, q))
+    assert pgm.entropy(p, **case) == pytest.approx(stats.entropy(first, base=2), abs=1e-9)
+    expected = stats.entropy(first, second[first.index], base=2)
+    assert pgm.kl_divergence(p, q, **case) == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_entropy_of_a_noisy_node_with_many_causes():
+    causes = {f"c{at}": {"states": ["y", "n"], "cpt": [0.02, 0.98]} for at in range(80)}
+    noisy = {"effect": "y", "leak": 0.001, "causes": {name: {"y": 0.3} for name in causes}}
+    net = pgm.from_dict({"variables": causes | {"E": {"states": ["y", "n"], "noisy_or": noisy}}})
+    present = np.arange(81)
+    given = stats.binom.pmf(present, 80, 0.02) @ stats.bernoulli.entropy(0.999 * 0.7**present)
+    expected = 80 * stats.bernoulli.entropy(0.02) + given
+    assert pgm.entropy(net, base=math.e) == pytest.approx(expected, abs=1e-9)

@@ -21,6 +21,7 @@ from pgm_engine.classify.augmented.decomposition import (
     is_feasible,
     orient,
 )
+from pgm_engine.classify.augmented.gaps import gap_corrections
 from pgm_engine.classify.augmented.keys import Key
 from pgm_engine.classify.augmented.selection import fit_effects, strongest_features
 from pgm_engine.classify.augmented.smoothing import smoothed_table
@@ -163,7 +164,7 @@ class NetworkClassifier(Classifier):
         if self.structure == "tan":
             pairs = chow_liu_tree(table, advice)
         learn = _discriminative if self.fitting == "discriminative" else _generative
-        return _model(table, *learn(table, pairs, advice))
+        return learn(table, pairs, advice)
 
     def _keep(self, sampled: Model, keys: list[Key]) -> None:
         self._correct_base_rate()
@@ -186,21 +187,21 @@ class NetworkClassifier(Classifier):
         return log_shares(np.where(possible[:, None], shares, 0))
 
 
-def _discriminative(
-    table: Table, pairs: list[Pair] | None, advice: Advice
-) -> tuple[Parents, np.ndarray, Arrays]:
+def _discriminative(table: Table, pairs: list[Pair] | None, advice: Advice) -> Model:
     model = fit_effects(table, pairs, advice)
     if pairs is None:
         chosen = model.pairs
         chosen += sorted(advice.required.difference(chosen))
         pairs = connect(table, chosen, strongest_features(model), advice)
     parents = orient(pairs, range(len(model.sizes)), advice)
-    return parents, *equivalent_tables(model, table, parents)
+    effects = model.effects()
+    network = _model(table, parents, *equivalent_tables(effects, table, parents))
+    if corrections := gap_corrections(network, model, table):
+        return _model(table, parents, *equivalent_tables(effects + corrections, table, parents))
+    return network
 
 
-def _generative(
-    table: Table, pairs: list[Pair] | None, advice: Advice
-) -> tuple[Parents, np.ndarray, Arrays]:
+def _generative(table: Table, pairs: list[Pair] | None, advice: Advice) -> Model:
     target = len(table.sizes) - 1
     parents = (
         _searched_parents(table, advice) if pairs is None else orient(pairs, range(target), advice)
@@ -208,7 +209,7 @@ def _generative(
     tables = {
         child: smoothed_table(table, (target, *above), child) for child, above in parents.items()
     }
-    return parents, table.counts([[target]])[0] / table.total_weight, tables
+    return _model(table, parents, table.counts([[target]])[0] / table.total_weight, tables)
 
 
 def _searched_parents(table: Table, advice: Advice) -> Parents:

@@ -16,29 +16,31 @@ import numpy as np
 from scipy.optimize import minimize
 
 from pgm_engine.classify.augmented.decomposition import Parents
-from pgm_engine.classify.augmented.effects import EffectModel
 from pgm_engine.classify.augmented.smoothing import smoothed_table
 from pgm_engine.data.table import Table
 
 Arrays = dict[int, np.ndarray]
+Effect = tuple[tuple[int, ...], np.ndarray]
+"""Some features, and scores with an axis for each of them and then one for the class."""
 
 
 def equivalent_tables(
-    model: EffectModel, table: Table, parents: Parents
+    scores: Sequence[Effect], table: Table, parents: Parents
 ) -> tuple[np.ndarray, Arrays]:
     """The class's prior, and each feature's conditional table."""
-    intercept, effects = _effects_by_family(model, parents)
+    intercept, effects = _effects_by_family(scores, parents)
     plain = {child: smoothed_table(table, above, child)[None] for child, above in parents.items()}
     targets = _family_marginals(np.ones(1), plain, parents)
     # In these units every entry has about the same curvature, however rare its cell.
     scales = {child: 1 / np.sqrt(target + 1e-4) for child, target in targets.items()}
+    starts = {child: effects[child] + np.log(plain[child]) for child in parents}
     cuts = np.cumsum([scale.size for scale in scales.values()])[:-1]
 
     def normalised(flat: np.ndarray) -> tuple[float, np.ndarray, Arrays]:
         factors, matched = {}, 0.0
         for child, part in zip(parents, np.split(flat, cuts), strict=True):
             move = part.reshape(scales[child].shape) * scales[child]
-            factors[child] = effects[child] + np.log(plain[child]) + move
+            factors[child] = starts[child] + move
             matched += float(np.vdot(move, targets[child]))
         log_total, prior, tables = _normalise(intercept, factors, parents)
         return log_total - matched, prior, tables
@@ -51,20 +53,20 @@ def equivalent_tables(
 
     start = np.zeros(sum(scale.size for scale in scales.values()))
     options = {"gtol": 1e-4, "ftol": 1e-12, "maxiter": 200}
-    return normalised(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)[
-        1:
-    ]
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    return normalised(found.x)[1:]
 
 
-def _effects_by_family(model: EffectModel, parents: Parents) -> tuple[np.ndarray, Arrays]:
+def _effects_by_family(given: Sequence[Effect], parents: Parents) -> tuple[np.ndarray, Arrays]:
     ranks = {feature: rank for rank, feature in enumerate(parents)}
+    (_, intercept), *rest = given
     effects = {child: np.zeros(1) for child in parents}
-    for term in model.terms[1:]:
-        order = np.argsort([ranks[member] for member in term.members])
-        members = [term.members[at] for at in order]
-        scores, child = model.class_scores(term).transpose(-1, *order), members[-1]
-        effects[child] = effects[child] + _spread(scores, members, (*parents[child], child))
-    return model.class_scores(model.terms[0]), effects
+    for features, scores in rest:
+        order = np.argsort([ranks[feature] for feature in features])
+        *_, child = members = [features[at] for at in order]
+        own = _spread(scores.transpose(-1, *order), members, (*parents[child], child))
+        effects[child] = effects[child] + own
+    return intercept, effects
 
 
 def _spread(values: np.ndarray, members: Sequence[int], family: Sequence[int]) -> np.ndarray:

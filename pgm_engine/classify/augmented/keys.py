@@ -16,9 +16,10 @@ import pandas as pd
 
 from pgm_engine.classify.features import tells
 from pgm_engine.data.binning import mdl_edges, quantile_edges
-from pgm_engine.data.columns import Column, factorise, look_up
-from pgm_engine.data.derived import digests, gaps
-from pgm_engine.model.labels import MISSING
+from pgm_engine.data.cells import key_codes
+from pgm_engine.data.derived import digests
+from pgm_engine.data.values import Column, factorise, look_up
+from pgm_engine.model.labels import MISSING, Gaps
 from pgm_engine.model.variable import Source, Variable
 
 _FOLDS = 6
@@ -39,9 +40,8 @@ class KeyRows(NamedTuple):
 
     @classmethod
     def of(cls, column: Column, markers: tuple[str, ...], weights: Any, moments: Any) -> KeyRows:
-        indices, values = factorise(column)
-        own = pd.Series(digests(values)).mask(gaps(values, markers))
-        numbers, labels = pd.factorize(own, sort=True)
+        indices, values = key_codes(column, Gaps(markers))
+        numbers, labels = pd.factorize(np.array(digests(values), object), sort=True)
         folds = np.random.default_rng(0).integers(0, _FOLDS, len(indices))
         if moments is not None:
             ranks = pd.Series(moments).rank(method="min", na_option="top").to_numpy(int) - 1

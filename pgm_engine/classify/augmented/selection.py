@@ -12,13 +12,14 @@ from itertools import combinations, pairwise, starmap
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from pgm_engine.classify.augmented.advice import Advice
 from pgm_engine.classify.augmented.decomposition import Pair, is_feasible
 from pgm_engine.classify.augmented.effects import EffectModel, Term
 from pgm_engine.data.table import Table
 from pgm_engine.progress import progress_bar
+from pgm_engine.stats.blocks import map_blocks
 
 _LOG_VARIANCES = np.linspace(math.log(1e-4), math.log(100), 37)
 _TYPICAL_FEATURE = math.log(0.05)
@@ -35,6 +36,7 @@ _ROUNDS = 8
 _SETTLING_ROUNDS = 2
 _PAIRS_A_ROUND = 6
 _SHORTLIST = 24
+_TABLES_A_PASS = 32
 _LARGEST_GROUP = 4
 _MAX_PAIR_CELLS = 600
 _MAX_GROUP_CELLS = 150
@@ -47,7 +49,8 @@ def fit_effects(table: Table, pairs: Sequence[Pair] | None, advice: Advice) -> E
     given = (pair for pair in pairs or sorted(advice.required) if _is_small(model, pair))
     model.terms += [model.term(pair, math.exp(_TYPICAL_PAIR)) for pair in given]
     with progress_bar("Fitting the classifier", unit="round") as progress:
-        model.optimise([model.spectrum(term) for term in model.terms])
+        model.align(model.terms)
+        model.optimise()
         _refit(model)
         for _ in range(_ROUNDS if pairs is None else 0):
             if not _add_pairs(model, advice):
@@ -59,7 +62,8 @@ def fit_effects(table: Table, pairs: Sequence[Pair] | None, advice: Advice) -> E
         while sum(
             _tie_violators(model, model.terms[1 + at], up) for at, up in advice.signs.items()
         ):
-            model.optimise([model.spectrum(term) for term in model.terms])
+            model.align(model.terms)
+            model.optimise()
     return model
 
 
@@ -68,7 +72,7 @@ def _tie_violators(model: EffectModel, term: Term, sign: int) -> bool:
     effects = sign * np.diff(model.class_scores(term))[:, 0]
     if (np.diff(effects) > -1e-12).all():
         return False
-    weights = model.cell_sums(term.members, model.derivatives[:1])[1:, 0] + 1e-9
+    weights = model.cell_sums(model.rows.layout([term.members]))[0][1:] + 1e-9
     for start, end in pairwise(isotonic_regression(effects, weights=weights).blocks):
         rows = term.basis[1:][start:end]
         rows[:] = np.average(rows, axis=0, weights=weights[start:end])
@@ -79,14 +83,13 @@ def strongest_features(model: EffectModel) -> list[int]:
     """The features whose pairs are examined: all, unless there are very many."""
     if len(model.sizes) <= MAX_PAIRED_FEATURES:
         return list(range(len(model.sizes)))
-    mains = (term for term in model.terms if len(term.members) == 1)
-    strengths = np.array([_log_evidence(*model.spectrum(term)[1:]).max() for term in mains])
+    strengths = _log_evidence(model.terms[1 : len(model.sizes) + 1]).max(axis=1)
     return sorted(np.argsort(-strengths, kind="stable")[:MAX_PAIRED_FEATURES].tolist())
 
 
 def _refit(model: EffectModel) -> None:
-    spectra = [model.spectrum(term) for term in model.terms]
-    curves = np.array([_log_evidence(*spectrum[1:]) for spectrum in spectra])
+    model.align(model.terms)
+    curves = _log_evidence(model.terms)
     features = len(model.sizes)
     typical, spread = _TYPICAL_FEATURE, _FEATURE_SPREAD
     for _ in range(20):
@@ -97,44 +100,49 @@ def _refit(model: EffectModel) -> None:
         spread = math.sqrt(
             (squares + _SPREAD_WEIGHT * _FEATURE_SPREAD**2) / (features + _SPREAD_WEIGHT)
         )
-    of_pairs = _log_variance(curves[features + 1 :], _TYPICAL_PAIR, _PAIR_SPREAD)
+    of_pairs = _pair_log_variances(curves[features + 1 :])
     for term, log_variance in zip(model.terms[1:], [*own, *of_pairs], strict=True):
         term.variance = math.exp(log_variance)
-    model.optimise(spectra)
+    model.optimise()
 
 
 def _add_pairs(model: EffectModel, advice: Advice) -> bool:
     """Add the best few pairs, each judged again after those before it. False if none is good."""
     before, features = len(model.terms), min(len(model.sizes), MAX_PAIRED_FEATURES)
     needed = math.log1p(math.comb(features, 2) / _EXPECTED_PAIRS)
-    terms = [model.term(pair, 1.0) for pair in _shortlist(model, advice)]
-    ranked = sorted(terms, key=lambda term: -_judge(model, term))
-    for term in ranked[:_PAIRS_A_ROUND]:
-        pairs = [*model.pairs, *combinations(term.members, 2)]
-        if _judge(model, term) > needed and is_feasible(model.sizes, pairs, advice):
-            model.add(term)
+    if not (terms := [model.term(pair, 1.0) for pair in _shortlist(model, advice)]):
+        return False
+    for at in np.argsort(-_judge(model, terms), kind="stable")[:_PAIRS_A_ROUND]:
+        pairs = [*model.pairs, *combinations(terms[at].members, 2)]
+        if _judge(model, [terms[at]])[0] > needed and is_feasible(model.sizes, pairs, advice):
+            model.add(terms[at])
     return len(model.terms) > before
 
 
 def _shortlist(model: EffectModel, advice: Advice) -> list[Pair]:
-    """The most promising pairs, and groups that add a feature to a table, by a quick measure that
-    takes their cells to be unrelated.
-    """
+    """The most promising pairs, and groups that add a feature to a table."""
     taken = {tuple(sorted(term.members)) for term in model.terms}
-
-    def promise(pair: Pair) -> float:
-        sums = model.cell_sums(pair, model.derivatives)
-        return float(_log_evidence(sums[:, 0], sums[:, 1:], _LOG_VARIANCES[::4]).max())
-
     features = strongest_features(model)
     groups = [members for members in taken if 1 < len(members) < _LARGEST_GROUP]
     larger = {tuple(sorted({*members, added})) for members in groups for added in features}
     shortlist = []
     for candidates in (combinations(features, 2), sorted(larger)):
         fresh = (own for own in candidates if own not in taken and _is_small(model, own))
-        allowed = (own for own in fresh if all(starmap(advice.allows, combinations(own, 2))))
-        shortlist += sorted(allowed, key=promise, reverse=True)[:_SHORTLIST]
+        if allowed := [own for own in fresh if all(starmap(advice.allows, combinations(own, 2)))]:
+            best = np.argsort(-_promise(model, allowed), kind="stable")[:_SHORTLIST]
+            shortlist += [allowed[at] for at in best]
     return shortlist
+
+
+def _promise(model: EffectModel, groups: list[Pair]) -> np.ndarray:
+    """A quick measure of each group's evidence, which takes its cells to be unrelated."""
+
+    def measure(block: slice) -> np.ndarray:
+        layout = model.rows.layout(groups[block])
+        by_cell = _evidence_terms(*model.cell_sums(layout), _LOG_VARIANCES[::4])
+        return np.add.reduceat(by_cell, layout.starts[:-1].astype(int), axis=1).max(axis=0)
+
+    return np.concatenate(map_blocks(measure, len(groups), _TABLES_A_PASS))
 
 
 def _is_small(model: EffectModel, pair: Pair) -> bool:
@@ -142,28 +150,34 @@ def _is_small(model: EffectModel, pair: Pair) -> bool:
     return cells <= (_MAX_PAIR_CELLS if len(pair) == 2 else _MAX_GROUP_CELLS)
 
 
-def _judge(model: EffectModel, term: Term) -> float:
-    """Give a pair its best variance, and return its log Bayes factor."""
-    curve = _log_evidence(*model.spectrum(term)[1:])
-    term.variance = math.exp(_log_variance(curve, _TYPICAL_PAIR, _PAIR_SPREAD))
-    prior = _log_prior(_TYPICAL_PAIR, _PAIR_SPREAD)
-    return float(logsumexp(curve + prior) - logsumexp(prior))
+def _judge(model: EffectModel, terms: list[Term]) -> np.ndarray:
+    """Give each pair its best variance, and return its log Bayes factor."""
+    model.align(terms)
+    curves, prior = _log_evidence(terms), _log_prior(_TYPICAL_PAIR, _PAIR_SPREAD)
+    for term, log_variance in zip(terms, _pair_log_variances(curves), strict=True):
+        term.variance = math.exp(log_variance)
+    return np.logaddexp.reduce(curves + prior, axis=1) - np.logaddexp.reduce(prior)
 
 
-def _log_evidence(
-    curvatures: np.ndarray, pulls: np.ndarray, log_variances: np.ndarray = _LOG_VARIANCES
+def _log_evidence(terms: Sequence[Term]) -> np.ndarray:
+    """For each aligned term and prior variance, the log Bayes factor against leaving it out."""
+    parts = (_evidence_terms(term.curvatures, term.pulls, _LOG_VARIANCES) for term in terms)
+    return np.array([own.sum(axis=1) for own in parts])
+
+
+def _evidence_terms(
+    curvatures: np.ndarray, pulls: np.ndarray, log_variances: np.ndarray
 ) -> np.ndarray:
-    """For each prior variance, the log Bayes factor against leaving a table out."""
+    """What each of some independent rows of weights adds, shaped (variances, rows)."""
     variances = np.exp(log_variances)[:, None]
     growth = 1 + variances * curvatures
-    fit = (variances / growth) @ (pulls**2).sum(axis=1)
-    return 0.5 * (fit - pulls.shape[1] * np.log(growth).sum(axis=1))
+    return 0.5 * (variances / growth * (pulls**2).sum(axis=1) - pulls.shape[1] * np.log(growth))
 
 
 def _log_prior(centre: float, spread: float) -> np.ndarray:
     return -0.5 * ((_LOG_VARIANCES - centre) / spread) ** 2
 
 
-def _log_variance(curves: np.ndarray, centre: float, spread: float) -> np.ndarray:
+def _pair_log_variances(curves: np.ndarray) -> np.ndarray:
     """The posterior mean of the log variance, for each curve of evidence."""
-    return softmax(curves + _log_prior(centre, spread), axis=-1) @ _LOG_VARIANCES
+    return softmax(curves + _log_prior(_TYPICAL_PAIR, _PAIR_SPREAD), axis=1) @ _LOG_VARIANCES

@@ -12,11 +12,11 @@ from pgm_engine.classify.augmented.keys import Key, KeyRows, pooled_key, repeats
 from pgm_engine.classify.classes import positive_class
 from pgm_engine.classify.features import feature_table, raw_features
 from pgm_engine.classify.inputs import Training
-from pgm_engine.classify.raw_columns import IS_KEY, MOST_LABELS, raw_columns
+from pgm_engine.classify.raw_columns import MOST_LABELS, raw_columns
 from pgm_engine.data.personal import look_like_names
 from pgm_engine.data.preparation import column_markers, prepare
 from pgm_engine.data.table import Block, Table, joined
-from pgm_engine.data.variables import FEW_VALUES
+from pgm_engine.data.variables import FEW_VALUES, IDENTIFIER, KEY_REASONS
 from pgm_engine.errors import check_choice
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
@@ -40,7 +40,7 @@ def first_table(
         check_choice("column in keys=,", name, training.names)
     names = [name for name in training.names if name not in keys]
     raw, options = raw_features(rows, names, bins, missing)
-    raw.left_out |= dict.fromkeys(keys, IS_KEY)
+    raw.left_out |= dict.fromkeys(keys, IDENTIFIER)
     options["binning"] = binning
     if binning in ("mdl", "supervised"):
         options["target"] = training.target.name
@@ -49,9 +49,9 @@ def first_table(
     table.require_counts()
     said = bins if isinstance(bins, Mapping) else ()
     many = [v.name for v in table.variables[:-1] if v.name not in said and _is_key(v)]
-    left_out = dict(table.left_out) | dict.fromkeys(many, IS_KEY)
+    left_out = dict(table.left_out) | dict.fromkeys(many, IDENTIFIER)
     table, found = table.select(name for name in table.names if name not in many), []
-    for name in [name for name, why in left_out.items() if "identifier" in why or "labels" in why]:
+    for name in [name for name, why in left_out.items() if why in KEY_REASONS]:
         if not repeats(rows[name]):
             continue
         # Pools age from the day they are fitted, and would take weight from a rate that does not.
@@ -100,7 +100,7 @@ def _replayed(model: Model, counts: np.ndarray, target: Variable) -> list[Block]
     *_, root = model.nodes
     size, last = len(counts), len(model.nodes) - 1
     engine = Engine(model.with_nodes([Node.from_table(root.variable, (), np.full(size, 1 / size))]))
-    codes = sample_codes(engine, resolve(engine, None), _REPLAYED_ROWS // size, 0)
+    codes = sample_codes(engine, resolve(engine), _REPLAYED_ROWS // size, 0)
     for number, variable in enumerate(model.variables):
         if variable.source and variable.source.take == "gap":
             is_gap = codes[number] == variable.code(True)

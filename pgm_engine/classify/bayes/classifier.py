@@ -15,13 +15,14 @@ from pgm_engine.classify.bayes.gaussians import Gaussians
 from pgm_engine.classify.classes import class_shares, evident_positive, log_shares
 from pgm_engine.classify.features import feature_table, require_columns
 from pgm_engine.classify.inputs import Training, among, has_names
-from pgm_engine.data.columns import Columns, column_name
+from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells
 from pgm_engine.data.preparation import prepare
 from pgm_engine.data.table import AnyTable, Table
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice, listing, warn
 from pgm_engine.model.arguments import real_number
 from pgm_engine.model.family import Node
+from pgm_engine.model.labels import column_name
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
@@ -113,7 +114,7 @@ class NaiveBayes(Classifier):
         for group in self._groups:
             for number, variable in enumerate(self._members(group)):
                 own = parts.setdefault(variable.column, np.zeros((rows.count, classes)))
-                group.only(number).add_scores(cells, slice(None), own)
+                group.only(number).add_scores(cells, slice(0, rows.count), own)
         chosen, totals = self._explained_class(label), np.sum(list(parts.values()), axis=0)
         others = np.delete(np.arange(classes), chosen)
         if against is not None:

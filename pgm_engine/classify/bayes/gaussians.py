@@ -12,7 +12,7 @@ import numpy as np
 
 from pgm_engine.data.encoding import Cells
 from pgm_engine.data.table import AnyTable, Block
-from pgm_engine.jit import kernel, span, tail
+from pgm_engine.jit import kernel, span
 from pgm_engine.model.definitions import LinearGaussian
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.blocks import map_blocks
@@ -60,17 +60,16 @@ class Gaussians:
 
     def _measured(self, block: Block) -> list[np.ndarray]:
         assert block.numbers is not None
-        numbers = np.require(block.numbers, requirements=["C", "W"])
+        numbers, count = np.require(block.numbers, requirements=["C", "W"]), block.codes.shape[1]
 
         def measure(rows: slice) -> np.ndarray:
-            labels, moments = block.codes[-1, rows], np.zeros((3, *self.moments.means.shape))
-            order = rows.start + np.argsort(labels, kind="stable")
-            starts = np.append(0, np.bincount(labels, minlength=moments.shape[2]).cumsum())
-            weights = np.ones(len(order)) if block.weights is None else block.weights[order]
-            _measure(numbers, self._rows, order, starts, weights, moments)
-            return moments
+            labels = block.codes[-1, rows].astype(np.int32)
+            weights = np.ones(len(labels)) if block.weights is None else block.weights[rows].copy()
+            moments = np.zeros((*self.moments.means.shape, 3))
+            _measure(numbers, self._rows, rows.start, labels, weights, moments)
+            return moments.transpose(2, 0, 1)
 
-        return map_blocks(measure, block.codes.shape[1])
+        return map_blocks(measure, count)
 
     def arrays(self) -> Moments:
         return self.moments
@@ -111,41 +110,29 @@ class Gaussians:
     def add_scores(self, cells: Cells, rows: slice, scores: np.ndarray) -> None:
         own = scores[rows]
         room = np.zeros((own.shape[1] + 1, len(own)))
-        _add_scores(cells.numbers, self._rows, rows.start or 0, self._coefficients, room, own)
+        _add_scores(cells.numbers, self._rows, rows.start, self._coefficients, room, own)
 
 
 @kernel
 def _measure(
     numbers: np.ndarray,
     places: np.ndarray,
-    order: np.ndarray,
-    starts: np.ndarray,
+    start: int,
+    labels: np.ndarray,
     weights: np.ndarray,
     moments: np.ndarray,
 ) -> None:
-    """Fill `moments` in two passes. `order` lists rows class by class, from each one's start."""
-    for feature in range(len(places)):
-        cells = tail(numbers[places[feature]], 0)
-        for k in range(len(starts) - 1):
-            start, count = starts[k], starts[k + 1] - starts[k]
-            rows, own = span(order, start, count), span(weights, start, count)
-            origin, total, offsets, squares = np.nan, 0.0, 0.0, 0.0
-            for at in range(count):
-                origin = cells[rows[at]]
-                if not np.isnan(origin):
-                    break
-            for at in range(count):
-                cell = cells[rows[at]]
-                if not np.isnan(cell):
-                    total += own[at]
-                    offsets += own[at] * (cell - origin)
-            mean = origin + offsets / total if total > 0 else 0.0
-            for at in range(count):
-                cell = cells[rows[at]]
-                if not np.isnan(cell):
-                    squares += own[at] * (cell - mean) ** 2
-            moments[0, feature, k], moments[1, feature, k] = total, mean
-            moments[2, feature, k] = squares
+    """Welford's update of `moments[feature, class]`, for the rows from `start` on."""
+    for row in range(len(labels)):
+        k, weight = labels[row], weights[row]
+        for feature in range(len(places)):
+            step = numbers[places[feature], start + row] - moments[feature, k, 1]
+            if weight > 0 and not np.isnan(step):
+                before = moments[feature, k, 0]
+                move = step * (weight / (before + weight))
+                moments[feature, k, 0] = before + weight
+                moments[feature, k, 1] += move
+                moments[feature, k, 2] += before * move * step
 
 
 @kernel

@@ -19,7 +19,7 @@ from pgm_engine.data.encoding import Cells
 from pgm_engine.data.table import Table
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
-from pgm_engine.stats.maxent.problem import Problem, Settings, compact
+from pgm_engine.stats.maxent.problem import ConditionalProblem, Problem, Settings, compact
 from pgm_engine.stats.maxent.solving import solve
 
 
@@ -60,11 +60,8 @@ class MaxEntClassifier(Classifier):
 
     def _learn(self, training: Training) -> None:
         settings = Settings(self.solver, self.prior_variance, self.tolerance, self.max_iterations)
-        rows, self._requested = (
-            training.in_memory(),
-            parts.requested_features(self.features, training),
-        )
-        table = self._table(training)
+        self._requested = parts.requested_features(self.features, training)
+        rows, table = training.in_memory(), self._table(training)
         cells = Cells(table.codes[:-1], np.empty(0) if table.numbers is None else table.numbers)
         values = [*cells.numbers, *parts.function_columns(rows, self._requested)]
         names = [table.names[number] for number in table.continuous]
@@ -122,15 +119,14 @@ class MaxEntClassifier(Classifier):
         pairs = list(zip(self._measures, values, strict=True))
         scaled = [measure.scaled(column) for measure, column in pairs]
         gaps = [np.isnan(column) for measure, column in pairs if measure.has_gaps]
-        numbers = np.array([np.ones(rows.count), *scaled, *gaps]).T
-        blocks = (
-            [parts.state_matrix(codes, self.variables_)]
-            if any(v.states for v in self.variables_)
-            else []
-        )
-        if self._requested.conditions:
-            blocks.append(parts.condition_matrix(rows, self._requested.conditions.values()))
-        return sparse.hstack([sparse.csr_array(numbers), *blocks], "csr") if blocks else numbers
+        design = np.array([np.ones(rows.count), *scaled, *gaps]).T
+        sizes = np.array([len(variable.states) for variable in self.variables_])
+        if sizes.any():
+            design = parts.with_states(design, codes[sizes > 0], sizes[sizes > 0])
+        if conditions := self._requested.conditions.values():
+            held = parts.condition_matrix(rows, conditions)
+            return sparse.hstack([sparse.csr_array(design), held], "csr")
+        return design
 
     def _problem(self, design: Any, table: Table, settings: Settings) -> Problem:
         design = compact(design) if sparse.issparse(design) else design
@@ -145,7 +141,7 @@ class MaxEntClassifier(Classifier):
         targets = design.T @ (observed[:, 1:] if len(self.classes_) == 2 else observed)
         # The tolerance shrinks with a rare class, or its weights would hardly be fitted.
         rarest = self.class_count_.min() / self.class_count_.sum()
-        return Problem(design, targets, precision, spreads * rarest, shares)
+        return ConditionalProblem(design, targets, precision, spreads * rarest, shares)
 
     def _labelled_weights(self) -> pd.DataFrame:
         weights = self._weights.copy()

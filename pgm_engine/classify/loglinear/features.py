@@ -12,11 +12,13 @@ from scipy import sparse
 
 from pgm_engine.classify.features import read_features, require_columns
 from pgm_engine.classify.inputs import Training
-from pgm_engine.data.columns import Columns, column_name
+from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Encoder
 from pgm_engine.data.items import item_label, item_variable, rule_cells
 from pgm_engine.data.preparation import column_markers
 from pgm_engine.errors import DataError, LimitError
+from pgm_engine.model.arguments import as_list
+from pgm_engine.model.labels import column_name
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.maxent.features import (
     Row,
@@ -106,14 +108,15 @@ def function_columns(rows: Columns, requested: Requested) -> list[np.ndarray]:
     return [function_values(*named, records) for named in requested.functions]
 
 
-def state_matrix(codes: np.ndarray, variables: tuple[Variable, ...]) -> sparse.csr_array:
-    """One column a state. A gap sets none, which under the prior is neutral."""
-    firsts = np.cumsum([0, *(len(variable.states) for variable in variables)], dtype=np.int32)
-    by_row = np.ascontiguousarray(codes.T)
-    known = (by_row >= 0) & (firsts[1:] > firsts[:-1])
-    columns = (by_row + firsts[:-1])[known]
-    starts = np.append(0, np.cumsum(known.sum(axis=1)))
-    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(by_row), firsts[-1]))
+def with_states(numbers: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> sparse.csr_array:
+    """Columns of numbers, then one for each state. A gap sets none, which is neutral."""
+    count, width = numbers.shape
+    firsts = np.cumsum([width, *sizes], dtype=np.int32)
+    entries = np.hstack([numbers, (codes >= 0).T])
+    columns = np.empty(entries.shape, np.int32)
+    columns[:, :width], columns[:, width:] = np.arange(width), codes.clip(0).T + firsts[:-1]
+    starts = np.arange(0, entries.size + 1, entries.shape[1], np.min_scalar_type(-entries.size - 1))
+    return sparse.csr_array((entries.ravel(), columns.ravel(), starts), (count, firsts[-1]))
 
 
 def state_names(variables: tuple[Variable, ...]) -> list[str]:
@@ -143,9 +146,9 @@ def _codes(rows: Columns, variable: Variable) -> np.ndarray:
 def _entries(given: Any) -> list[tuple[str | None, Any]]:
     if isinstance(given, Mapping):
         return [(str(label), entry) for label, entry in given.items()]
-    if isinstance(given, pd.DataFrame | str) or not isinstance(given, Iterable):
+    if isinstance(given, pd.DataFrame):
         return [(None, given)]
-    return [(None, entry) for entry in alternatives(given if type(given) is set else list(given))]
+    return [(None, entry) for entry in as_list(given)]
 
 
 def _typed_condition(cells: Mapping[str, Any], rows: Columns) -> Condition:

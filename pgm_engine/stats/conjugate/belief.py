@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any, Self
 
 from pgm_engine.errors import DataError
-from pgm_engine.stats.conjugate.inputs import tail_share
+from pgm_engine.model.arguments import tail_share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 from pgm_engine.errors import DataError
+from pgm_engine.model.arguments import tail_share
 from pgm_engine.stats.conjugate.belief import Belief, Panel
-from pgm_engine.stats.conjugate.inputs import tail_share
 
 
 def credible_bounds(alpha: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:

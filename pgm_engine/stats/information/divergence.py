@@ -11,13 +11,11 @@ from scipy import special
 from pgm_engine.data.parts import Chain, Frames, as_frames, is_table
 from pgm_engine.data.table import TableOptions
 from pgm_engine.errors import DataError, listing
-from pgm_engine.inference.limits import MemoryLimit
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.results.options import spelled_out
 from pgm_engine.stats.information.joint import Joint, group_numbers
 from pgm_engine.stats.information.networks import is_directed, network_divergence, recoded
 from pgm_engine.stats.information.sources import (
-    Context,
-    Evidence,
     Names,
     check_arguments,
     has_labels,
@@ -37,6 +35,7 @@ def kl_divergence(
     *,
     evidence: Evidence = None,
     do: Evidence = None,
+    likelihood: Likelihood = None,
     memory_limit: MemoryLimit = None,
     base: float = 2,
     **options: Unpack[TableOptions],
@@ -47,23 +46,23 @@ def kl_divergence(
     different arcs, and take `evidence`, on which both are conditioned.
     """
     unit, names = nats_per_unit(base), () if variables is None else some_names(variables)
-    context = Context(evidence, do, memory_limit)
-    check_arguments([p, q], context, options)
+    case = Case(evidence, do, likelihood, memory_limit)
+    check_arguments([p, q], case, options)
     if has_labels(p) != has_labels(q):
         raise DataError(
             "One distribution has labels and the other has none, so their outcomes cannot be "
             "matched. Give both as mappings from label to probability."
         )
     if is_directed(p) and is_directed(q) and not names:
-        return network_divergence(p, q, context) / unit
+        return network_divergence(p, q, case) / unit
     if is_table(p) and is_table(q):
         first, second = _from_two_tables(p, q, names, options)
     elif is_table(p):
-        first, second = _data_beside(p, joint_of(q, names, context, {}), options)
+        first, second = _data_beside(p, joint_of(q, names, case, {}), options)
     elif is_table(q):
-        second, first = _data_beside(q, joint_of(p, names, context, {}), options)
+        second, first = _data_beside(q, joint_of(p, names, case, {}), options)
     else:
-        first, second = (joint_of(source, names, context, {}) for source in (p, q))
+        first, second = (joint_of(source, names, case, {}) for source in (p, q))
     return _divergence(first, second) / unit
 
 

@@ -15,14 +15,12 @@ from scipy import special
 
 from pgm_engine.data.table import TableOptions
 from pgm_engine.errors import DataError, check_choice
-from pgm_engine.inference.limits import MemoryLimit
 from pgm_engine.model.arguments import real_number
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.results.options import spelled_out
 from pgm_engine.stats.information.joint import Joint
 from pgm_engine.stats.information.networks import is_directed, network_entropy
 from pgm_engine.stats.information.sources import (
-    Context,
-    Evidence,
     Names,
     as_names,
     check_arguments,
@@ -40,6 +38,7 @@ def entropy(
     given: Names | None = None,
     evidence: Evidence = None,
     do: Evidence = None,
+    likelihood: Likelihood = None,
     memory_limit: MemoryLimit = None,
     kind: str = "shannon",
     order: float | None = None,
@@ -51,16 +50,16 @@ def entropy(
     `given` names variables to condition on. `kind` may also be "renyi" or "tsallis", with an
     `order`. Tsallis entropy has no unit, and tends to Shannon's in nats as the order nears 1.
     """
-    context = Context(evidence, do, memory_limit)
-    check_arguments([source], context, options)
+    case = Case(evidence, do, likelihood, memory_limit)
+    check_arguments([source], case, options)
     names, given = () if variables is None else some_names(variables), as_names(given)
     _check_kind(kind, order, base, given)
     unit = nats_per_unit(2 if base is None else base)
     if given and not names:
         raise DataError("With given=, name the variables whose entropy is wanted.")
     if kind == "shannon" and not names and is_directed(source):
-        return network_entropy(source, context) / unit
-    joint = joint_of(source, names + given, context, options)
+        return network_entropy(source, case) / unit
+    joint = joint_of(source, names + given, case, options)
     if order is None or order == 1:
         return joint.entropy(names or joint.names, given) / (1 if kind == "tsallis" else unit)
     if kind == "tsallis":
@@ -77,6 +76,7 @@ def mutual_information(
     given: Names | None = None,
     evidence: Evidence = None,
     do: Evidence = None,
+    likelihood: Likelihood = None,
     memory_limit: MemoryLimit = None,
     normalised: bool = False,
     base: float = 2,
@@ -86,8 +86,8 @@ def mutual_information(
 
     If `normalised`, it is divided by the mean of the two entropies, and is 0 where they are.
     """
-    unit, context = nats_per_unit(base), Context(evidence, do, memory_limit)
-    joint, first, second, given = _two_sides(source, (first, second, given), context, options)
+    unit, case = nats_per_unit(base), Case(evidence, do, likelihood, memory_limit)
+    joint, first, second, given = _two_sides(source, (first, second, given), case, options)
     shared = joint.information(first, second, given)
     if normalised:
         return _share(shared, (joint.entropy(first, given) + joint.entropy(second, given)) / 2)
@@ -103,6 +103,7 @@ def entropic_distance(
     given: Names | None = None,
     evidence: Evidence = None,
     do: Evidence = None,
+    likelihood: Likelihood = None,
     memory_limit: MemoryLimit = None,
     normalised: bool = False,
     base: float = 2,
@@ -112,18 +113,18 @@ def entropic_distance(
 
     If `normalised`, it is divided by the joint entropy, and is 0 where that is.
     """
-    unit, context = nats_per_unit(base), Context(evidence, do, memory_limit)
-    joint, first, second, given = _two_sides(source, (first, second, given), context, options)
+    unit, case = nats_per_unit(base), Case(evidence, do, likelihood, memory_limit)
+    joint, first, second, given = _two_sides(source, (first, second, given), case, options)
     distance = joint.entropy(first, second + given) + joint.entropy(second, first + given)
     return _share(distance, joint.entropy(first + second, given)) if normalised else distance / unit
 
 
 def _two_sides(
-    source: Any, named: tuple[Names, Names, Names | None], context: Context, options: TableOptions
+    source: Any, named: tuple[Names, Names, Names | None], case: Case, options: TableOptions
 ) -> tuple[Joint, tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    check_arguments([source], context, options)
+    check_arguments([source], case, options)
     first, second, given = some_names(named[0]), some_names(named[1]), as_names(named[2])
-    return joint_of(source, first + second + given, context, options), first, second, given
+    return joint_of(source, first + second + given, case, options), first, second, given
 
 
 def _share(part: float, whole: float) -> float:

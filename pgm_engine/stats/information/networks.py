@@ -12,6 +12,7 @@ from pgm_engine.errors import DataError, listing
 from pgm_engine.factors.lowering import by_parameter
 from pgm_engine.inference import exact
 from pgm_engine.inference.findings import resolve
+from pgm_engine.model.case import Case
 from pgm_engine.model.definitions import Gate, NoisyMax
 from pgm_engine.model.display import plain
 from pgm_engine.model.family import Node
@@ -20,60 +21,67 @@ from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.information.joint import Joint
-from pgm_engine.stats.information.sources import Context, posterior_joint
+from pgm_engine.stats.information.noisy import Member, noisy_expected_log
+from pgm_engine.stats.information.sources import pose, posterior_joint
+
+_LARGEST_WRITTEN = 1 << 14
+"""Up to so many cells, the table of a noisy node is quicker than its series."""
 
 
 def is_directed(source: Any) -> bool:
     return isinstance(source, Network) and isinstance(source.model, Model)
 
 
-def network_entropy(network: Network[Model], context: Context) -> float:
-    """H(X | e) = ln P(e) - the sum over variables of E[ln P(x | parents)], given e."""
-    return max(0.0, _cross_entropies(network, [network], context)[0])
+def network_entropy(network: Network[Model], case: Case) -> float:
+    """H(X | e) = ln P(e) - the sum over variables of E[ln P(x | parents)], given e.
+
+    Likelihoods count among the tables.
+    """
+    engine, findings = pose(network, case)
+    nats = _cross_entropies(network, [network], case)[0] - findings.log_scale
+    for number, logs in findings.weights.items():
+        nats -= _mean_log(exact.posterior(engine, findings, [number]), np.exp(logs))
+    return max(0.0, nats)
 
 
-def network_divergence(p: Network[Model], q: Network[Model], context: Context) -> float:
+def network_divergence(p: Network[Model], q: Network[Model], case: Case) -> float:
     """The same sum for the tables of `q`, less that for the tables of `p`, both under `p`."""
     if lone := sorted(set(p.variables) ^ set(q.variables)):
         raise DataError(
             f"Only one of the networks has {listing(lone)}. To compare them on the variables that "
             "they share, name those in variables=."
         )
-    own, other = _cross_entropies(p, [p, q], context)
+    own, other = _cross_entropies(p, [p, q], case)
     return max(0.0, other - own)
 
 
-def _cross_entropies(
-    p: Network[Model], networks: list[Network[Model]], context: Context
-) -> list[float]:
-    engine, findings, limit = context.pose(p)
-    families = by_parameter(p.model, exact.family_posteriors(engine, findings, limit))
-    forced = resolve(engine, None, context.do).codes
-    # A noisy node would be written out, which is needless where its two terms cancel.
-    noisy = p.model.defined_by(NoisyMax) if len(networks) > 1 else ()
-    cancels = {at for at in noisy if _is_in(p.model.nodes[at], networks[-1].model)}
+def _cross_entropies(p: Network[Model], networks: list[Network[Model]], case: Case) -> list[float]:
+    engine, findings = pose(p, case)
+    families = by_parameter(p.model, exact.family_posteriors(engine, findings))
+    forced = resolve(engine, do=case.do).codes
+    unwritten = {*p.model.defined_by(NoisyMax), *p.model.defined_by(Gate)}
+    # The two terms of such a node are costly, and cancel if the networks agree on it.
+    agreed = {at for at in unwritten for q in networks[1:] if _is_in(p.model.nodes[at], q.model)}
     totals = []
     for network in networks:
-        posterior_joint(network, network.variables[:1], context)  # refuses impossible evidence
-        terms = [exact.log_probability(*context.pose(network))]
+        posterior_joint(network, network.variables[:1], case)  # refuses impossible evidence
+        terms = [exact.log_probability(*pose(network, case))]
         for at, (own, family) in enumerate(zip(p.model.nodes, families, strict=True)):
             node = network.model.node(own.name)
-            is_alike = (node.variable, node.parents) == (own.variable, own.parents)
-            is_certain = is_alike and not family and node.definition == own.definition  # a gate
-            if forced[at] != MISSING or is_certain or at in cancels:
+            is_certain = node is own and isinstance(own.definition, Gate)
+            if forced[at] != MISSING or is_certain or at in agreed:
                 continue
-            if is_alike and not isinstance(own.definition, NoisyMax | Gate):
+            if at not in unwritten and (node.variable, node.parents) == (own.variable, own.parents):
                 terms.append(-_mean_log(family[0], node.table))
             else:
-                terms.append(-_expected_log(p, node, context))
+                terms.append(-_expected_log(p, node, case))
         totals.append(math.fsum(terms))
     return totals
 
 
 def _is_in(node: Node, model: Model) -> bool:
-    first, second = (
-        (one.variable, one.parents, plain(one.definition)) for one in (node, model.node(node.name))
-    )
+    both = node, model.node(node.name)
+    first, second = ((one.variable, one.parents, plain(one.definition)) for one in both)
     return first == second
 
 
@@ -102,10 +110,18 @@ def _mean_log(probabilities: np.ndarray, entries: np.ndarray) -> float:
     return float(special.xlogy(probabilities, entries).sum())
 
 
-def _expected_log(network: Network[Model], node: Node, context: Context) -> float:
+def _expected_log(network: Network[Model], node: Node, case: Case) -> float:
     """The expectation, under the network, of the log of a table of another network's."""
     family = (*node.parents, node.variable)
-    joint = posterior_joint(network, [variable.name for variable in family], context)
+    names = [variable.name for variable in family]
+    is_large = math.prod(len(variable.states) for variable in family) > _LARGEST_WRITTEN
+    if isinstance(node.definition, NoisyMax) and is_large:
+        members = [
+            Member(network.model.number(v.name), _translation(network.model.variable(v.name), v))
+            for v in family
+        ]
+        return noisy_expected_log(*pose(network, case), node.definition, members)
+    joint = posterior_joint(network, names, case)
     cells = np.zeros(len(joint.probabilities), np.int64)
     for codes, variable in zip(recoded(joint, family), family, strict=True):
         cells = cells * len(variable.states) + codes

@@ -11,14 +11,12 @@ import pandas as pd
 from pgm_engine.data.parts import is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, Table, TableOptions
-from pgm_engine.inference.limits import MemoryLimit
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.holder import Network
 from pgm_engine.results.options import spelled_out
 from pgm_engine.stats.information.pair_counting import counted_information
 from pgm_engine.stats.information.pointwise import table_information
 from pgm_engine.stats.information.sources import (
-    Context,
-    Evidence,
     Names,
     check_arguments,
     joint_of,
@@ -36,6 +34,7 @@ def mutual_information_matrix(
     *,
     evidence: Evidence = None,
     do: Evidence = None,
+    likelihood: Likelihood = None,
     memory_limit: MemoryLimit = None,
     base: float = 2,
     **options: Unpack[TableOptions],
@@ -46,20 +45,20 @@ def mutual_information_matrix(
     such as identifiers are left out, and `attrs["left_out"]` says which and why.
     """
     unit, names = nats_per_unit(base), () if variables is None else some_names(variables)
-    context = Context(evidence, do, memory_limit)
-    check_arguments([source], context, options)
+    case = Case(evidence, do, likelihood, memory_limit)
+    check_arguments([source], case, options)
     left_out: dict[str, str] = {}
     if is_table(source):
         table = prepare_any(source, names or None, **options)
         names, left_out = table.names, dict(table.left_out)
         upper = _from_table(table)
     else:
-        whole = None if isinstance(source, Network) else joint_of(source, names, context, options)
+        whole = None if isinstance(source, Network) else joint_of(source, names, case, options)
         names = names or (source.variables if whole is None else whole.names)
         upper = np.zeros((len(names), len(names)))
         for row, column in combinations_with_replacement(range(len(names)), 2):
             pair = list(dict.fromkeys([names[row], names[column]]))
-            joint = whole or posterior_joint(source, pair, context)
+            joint = whole or posterior_joint(source, pair, case)
             upper[row, column] = joint.information(pair[:1], pair[-1:], ())
     matrix = pd.DataFrame((upper + np.triu(upper, 1).T) / unit, list(names), list(names))
     matrix.attrs["left_out"] = left_out

@@ -5,20 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm_engine import inference
 from pgm_engine.data.parts import is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, TableOptions
 from pgm_engine.errors import DataError, listing
-from pgm_engine.inference.engine import Engine
-from pgm_engine.inference.findings import Findings
-from pgm_engine.inference.limits import MemoryLimit, memory_bytes
-from pgm_engine.model.arguments import real_number
+from pgm_engine.inference import exact
+from pgm_engine.inference.engine import Engine, engine_of
+from pgm_engine.inference.findings import Findings, resolve
+from pgm_engine.model.arguments import as_list, real_number
+from pgm_engine.model.case import Case
 from pgm_engine.model.holder import Network, advice_for, wrong_kind
 from pgm_engine.model.markov import MarkovModel
 from pgm_engine.model.model import Model
@@ -30,29 +30,19 @@ from pgm_engine.stats.information.joint import Joint
 Names = str | int | Iterable[str | int]
 """One variable or several. Those of an array, or of an index without names, go by number."""
 
-Evidence = Mapping[str, Any] | None
 
-
-class Context(NamedTuple):
-    """The arguments that apply to a network only."""
-
-    evidence: Evidence
-    do: Evidence
-    memory_limit: MemoryLimit
-
-    def pose(self, network: Network[Any]) -> tuple[Engine, Findings, int]:
-        """The first arguments of a question to the engine."""
-        model = network.model
-        if _is_mixed(model):
-            raise DataError(
-                "Information is measured between discrete variables. Name those, or pass the "
-                "network's sample(), whose numbers are then binned."
-            )
-        if not (isinstance(model, MarkovModel) or (isinstance(model, Model) and model.is_discrete)):
-            raise wrong_kind("A measure of information", network)
-        engine = inference.engine.engine_of(model)
-        findings = inference.findings.resolve(engine, self.evidence, self.do)
-        return engine, findings, memory_bytes(self.memory_limit)
+def pose(network: Network[Any], case: Case) -> tuple[Engine, Findings]:
+    """The first arguments of a question to the engine."""
+    model = network.model
+    if _is_mixed(model):
+        raise DataError(
+            "Information is measured between discrete variables. Name those, or pass the "
+            "network's sample(), whose numbers are then binned."
+        )
+    if not (isinstance(model, MarkovModel | Model) and model.is_discrete):
+        raise wrong_kind("A measure of information", network)
+    engine = engine_of(model)
+    return engine, resolve(engine, *case)
 
 
 def _is_mixed(model: Any) -> bool:
@@ -60,11 +50,9 @@ def _is_mixed(model: Any) -> bool:
 
 
 def as_names(names: Names | None) -> tuple[str, ...]:
-    if names is None:
-        return ()
     if isinstance(names, Mapping):
         raise DataError("Variables are given by name alone. To fix their states, use evidence=.")
-    items = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    items = as_list(names)
     for item in items:
         if not isinstance(item, str | Integral):
             raise DataError(f"Expected the name of a variable, not {item!r}.")
@@ -81,22 +69,23 @@ def nats_per_unit(base: float) -> float:
     return math.log(real_number("base", base, above=1))
 
 
-def check_arguments(sources: Sequence[Any], context: Context, options: TableOptions) -> None:
+def check_arguments(sources: Sequence[Any], case: Case, options: TableOptions) -> None:
     """Refuse what would otherwise be ignored."""
-    given = [f"{name}=" for name, value in context._asdict().items() if value is not None]
-    if given and not all(isinstance(source, Network) for source in sources):
-        raise DataError(f"{given[0]} needs a network. With data, select the rows first.")
+    if case.arguments and not all(isinstance(source, Network) for source in sources):
+        raise DataError(
+            f"{next(iter(case.arguments))}= needs a network. With data, select the rows first."
+        )
     if options and not any(is_table(source) for source in sources):
         raise DataError(f"The option {listing(options)} applies to a DataFrame only.")
 
 
-def joint_of(source: Any, names: Sequence[str], context: Context, options: TableOptions) -> Joint:
+def joint_of(source: Any, names: Sequence[str], case: Case, options: TableOptions) -> Joint:
     """The joint of the named variables, or of all if none is named."""
     names = list(dict.fromkeys(names))
     if is_table(source):
         return observed_joint(named_columns(source, names, options))
     if isinstance(source, Network):
-        return posterior_joint(source, names or source.variables, context)
+        return posterior_joint(source, names or source.variables, case)
     joint = _given_joint(source)
     return joint.marginal(names) if names else joint
 
@@ -112,13 +101,12 @@ def named_columns(
     return prepare_any(frame, names, known, **options)
 
 
-def posterior_joint(network: Network[Any], names: Sequence[str], context: Context) -> Joint:
+def posterior_joint(network: Network[Any], names: Sequence[str], case: Case) -> Joint:
     numbers = network.model.select(names)
     variables = tuple(network.model.variables[number] for number in numbers)
     if _is_mixed(network.model) and all(variable.states for variable in variables):
-        return _given_joint(network.query(names, **context._asdict()))  # type: ignore[attr-defined]
-    engine, findings, limit = context.pose(network)
-    return Joint.from_dense(variables, inference.exact.posterior(engine, findings, numbers, limit))
+        return _given_joint(network.query(names, **case.arguments))  # type: ignore[attr-defined]
+    return Joint.from_dense(variables, exact.posterior(*pose(network, case), numbers))
 
 
 def observed_joint(table: AnyTable) -> Joint:

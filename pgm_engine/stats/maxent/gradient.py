@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import linalg, optimize, sparse
 
 from pgm_engine.stats.maxent.problem import Point, Problem, Settings
 
@@ -17,6 +17,7 @@ MOST_WHITENED = 2000
 _ROUND = 12
 _DIAGONAL_ROUND = 500
 _FLAT = 1e-13
+_RIDGE = 1e-10
 _STALLS = 4
 
 
@@ -39,11 +40,16 @@ def minimise(problem: Problem, settings: Settings, floor: float = -np.inf) -> tu
 
 def whitening(problem: Problem, point: Point) -> Any:
     """A matrix whose columns are the directions in which the model changes, at unit curvature."""
-    diagonal = problem.diagonal_curvature(point) if len(point.weights) > MOST_WHITENED else None
-    if diagonal is not None:
-        return sparse.diags_array(_inverse_root(diagonal))
-    hessian = problem.curvature(point)
+    prior = problem.precision[:, 0]
+    if len(prior) > MOST_WHITENED:
+        bound = (problem.design**2).T @ problem.row_curvature(point) + prior
+        return sparse.diags_array(_inverse_root(bound))
+    hessian = problem.curvature(point) + np.diag(prior)
     units = _inverse_root(np.diag(hessian))
+    if prior.any():
+        # A prior curves every direction, so a factor will do, which is ten times as quick.
+        factor = linalg.cholesky(units[:, None] * hessian * units + _RIDGE * np.eye(len(units)))
+        return units[:, None] * linalg.lapack.dtrtri(factor)[0]
     values, vectors = np.linalg.eigh(units[:, None] * hessian * units)
     curved = values > _FLAT * values[-1]
     return units[:, None] * vectors[:, curved] / np.sqrt(values[curved])
@@ -73,7 +79,8 @@ class _Round:
     def minimise(self, solver: str, most_iterations: int) -> Point:
         if not 1e-150 < self.unit < 1e150:
             return self.origin
-        length = _DIAGONAL_ROUND if sparse.issparse(self.axes) else _ROUND
+        # The more features, the more iterations a whitening costs.
+        length = _DIAGONAL_ROUND if sparse.issparse(self.axes) else _ROUND + len(self.axes) // 20
         options = {"maxiter": min(length, most_iterations), "gtol": 0}
         with np.errstate(all="ignore"):
             optimize.minimize(

@@ -11,10 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from pgm_engine.errors import check_choice
+from pgm_engine.jit import kernel, span
 from pgm_engine.model.arguments import real_number, whole_number
+from pgm_engine.stats.blocks import map_blocks
+from pgm_engine.stats.softmax import softmax
 
 SOLVERS = ("lbfgs", "cg", "gis", "iis")
 _DENSE_FROM = 0.6
+_BLOCK_ROWS = 1 << 15
 _BLOCK_CELLS = 1 << 20
 
 
@@ -38,12 +42,13 @@ class Settings:
 
 
 class Point(NamedTuple):
-    """The model at some weights. `mass` is its probability of each row and column."""
+    """The model at some weights: its `mass` on each row and column, and the features' `means`."""
 
     weights: np.ndarray
     value: float
     gradient: np.ndarray
     mass: np.ndarray
+    means: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +56,24 @@ class Problem:
     """Find the weights under which `design.T @ mass`, the features' means, equal `targets`.
 
     `design` is (rows, features), with entries from 0 to 1, and `design @ weights` gives scores.
-    A joint model has one column of weights, and its mass is the softmax over rows. A conditional
-    one has `row_shares`, each spread over a column a class; a single column stands for the second
-    of two classes. `precision` (of the Gaussian prior) and `scale` (of which the tolerance is a
-    share) have one row a feature.
+    There is one column of weights, and the mass is the softmax of the scores over the rows.
+    `precision` (of the Gaussian prior) and `scale` (of which the tolerance is a share) have one
+    row a feature.
     """
 
     design: Any
     targets: np.ndarray
     precision: np.ndarray
     scale: np.ndarray
-    row_shares: np.ndarray | None = None
 
     def at(self, weights: np.ndarray) -> Point:
-        log_partition, mass = self._normalise(self.design @ weights)
+        log_partition, mass, means = self._model(weights)
         pull = self.precision * weights
         value = log_partition + float(np.vdot(weights, pull / 2 - self.targets))
-        return Point(weights, value, self.means(mass) - self.targets + pull, mass)
+        return Point(weights, value, means - self.targets + pull, mass, means)
 
     def start(self) -> Point:
         return self.at(np.zeros(self.targets.shape))
-
-    def means(self, mass: np.ndarray) -> np.ndarray:
-        return self._transposed @ mass
 
     def error(self, point: Point) -> float:
         """The distance from the optimum, which a solver brings below the tolerance."""
@@ -81,42 +81,71 @@ class Problem:
 
     def violations(self, point: Point) -> np.ndarray:
         """How far each feature's mean is from its target."""
-        return np.abs(self.means(point.mass) - self.targets).max(axis=1)
+        return np.abs(point.means - self.targets).max(axis=1)
 
     def curvature(self, point: Point) -> np.ndarray:
-        """The Hessian in one column of weights; with several columns, their average."""
-        hessian = _gram(self.design, self._row_curvature(point))
-        if self.row_shares is None:
-            means = self.means(point.mass)
-            hessian -= means @ means.T
-        return hessian + np.diag(self.precision[:, 0])
+        """The Hessian in one column of weights, without the prior's."""
+        return _gram(self.design, self.row_curvature(point)) - point.means @ point.means.T
 
-    def diagonal_curvature(self, point: Point) -> np.ndarray:
-        """A bound on the Hessian's diagonal."""
-        return (self.design**2).T @ self._row_curvature(point) + self.precision[:, 0]
+    def row_curvature(self, point: Point) -> np.ndarray:
+        return point.mass[:, 0]
+
+    def _model(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        scores = self.design @ weights
+        heights = np.exp(scores - scores.max())
+        mass = heights / heights.sum()
+        return float(scores.max() + math.log(heights.sum())), mass, self._transposed @ mass
 
     @cached_property
     def _transposed(self) -> Any:
         return self.design.T
 
-    def _row_curvature(self, point: Point) -> np.ndarray:
-        if self.row_shares is None:
-            return point.mass[:, 0]
-        return np.maximum(point.mass * (1 - point.mass / self.row_shares[:, None]), 0).mean(axis=1)
 
-    def _normalise(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        if self.row_shares is None:
-            top = scores.max()
-            heights = np.exp(scores - top)
-            return float(top + math.log(heights.sum())), heights / heights.sum()
-        # Sums over classes run faster along whole columns than along short rows.
-        scores = np.asfortranarray(scores)
-        is_binary = scores.shape[1] == 1
-        top = np.maximum(scores[:, 0], 0) if is_binary else scores.max(axis=1)
-        heights = np.exp(scores - top[:, None])
-        totals = heights[:, 0] + np.exp(-top) if is_binary else heights.sum(axis=1)
-        heights *= (self.row_shares / totals)[:, None]
-        return float(self.row_shares @ (top + np.log(totals))), heights
+@dataclass(frozen=True, eq=False)
+class ConditionalProblem(Problem):
+    """Each row's share is spread over a column a class. A single column is the second of two."""
+
+    row_shares: np.ndarray
+
+    def curvature(self, point: Point) -> np.ndarray:
+        """The average over the columns."""
+        return _gram(self.design, self.row_curvature(point))
+
+    def row_curvature(self, point: Point) -> np.ndarray:
+        spreads = point.mass * (1 - point.mass / self.row_shares[:, None])
+        return np.maximum(spreads @ np.ones(spreads.shape[1]), 0) / spreads.shape[1]
+
+    def _model(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        mass = np.empty((len(self.row_shares), weights.shape[1]))
+
+        def work(rows: slice) -> tuple[float, np.ndarray]:
+            design, transposed = self._blocks[rows.start]
+            mass[rows], room = design @ weights, np.empty(max(mass.shape[1], 2))
+            return _spread(mass[rows], self.row_shares[rows], room), transposed @ mass[rows]
+
+        logs, means = zip(*map_blocks(work, len(mass), _BLOCK_ROWS), strict=True)
+        return sum(logs), mass, np.sum(means, axis=0)
+
+    @cached_property
+    def _blocks(self) -> dict[int, tuple[Any, Any]]:
+        starts = range(0, len(self.row_shares), _BLOCK_ROWS)
+        blocks = {start: self.design[start : start + _BLOCK_ROWS] for start in starts}
+        return {start: (block, block.T) for start, block in blocks.items()}
+
+
+@kernel
+def _spread(scores: np.ndarray, row_shares: np.ndarray, room: np.ndarray) -> float:
+    """Turn scores into masses, and return the mean log partition. `room` has a place a class."""
+    shares, total = span(room, 0, len(room)), 0.0
+    first = len(room) - scores.shape[1]
+    for row in range(len(scores)):
+        shares[0] = 0.0
+        for k in range(scores.shape[1]):
+            shares[first + k] = scores[row, k]
+        total += row_shares[row] * softmax(shares, len(room))
+        for k in range(scores.shape[1]):
+            scores[row, k] = row_shares[row] * shares[first + k]
+    return total
 
 
 def compact(design: Any) -> Any:

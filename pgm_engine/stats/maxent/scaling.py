@@ -25,8 +25,7 @@ def generalised(problem: Problem) -> Iterator[Point]:
     sizes = np.array([_row_sizes(problem).max()])
     point = problem.start()
     while True:
-        means = point.gradient + problem.targets - problem.precision * point.weights
-        point = problem.at(point.weights + _step(problem, point, means[None], sizes))
+        point = problem.at(point.weights + _step(problem, point, point.means[None], sizes))
         yield point
 
 

@@ -67,7 +67,7 @@ def test_conversion_keeps_every_class_probability(seed):
         term.weights = rng.normal(size=term.weights.shape)
         scores = scores + model.class_scores(term)[tuple(table.codes[m] for m in term.members)]
     parents = orient(pairs, range(5), Advice())
-    prior, tables = equivalent_tables(model, table, parents)
+    prior, tables = equivalent_tables(model.effects(), table, parents)
     joint = prior[:, None]
     for child, above in parents.items():
         np.testing.assert_allclose(tables[child].sum(axis=-1), 1)
@@ -79,7 +79,8 @@ def test_with_fixed_variances_the_effects_are_ridge_logistic_regression():
     net = random_network(3, size=4, max_states=3, min_states=3)
     frame = net.sample(2000, seed=0)
     model = EffectModel(table := prepare(frame), 0.05)
-    model.optimise([model.spectrum(term) for term in model.terms])
+    model.align(model.terms)
+    model.optimise()
     scores = sum(
         model.class_scores(t)[tuple(table.codes[m] for m in t.members)] for t in model.terms
     )
@@ -132,3 +133,15 @@ def test_the_default_reaches_the_published_baselines(public_data, name, auc, log
     found = five_fold_scores(pgm.NetworkClassifier(), *labelled_table(public_data, name), 0)
     assert found[0] >= auc
     assert found[1] <= log_loss
+
+
+def test_the_gaps_of_a_strong_feature_get_their_own_risk():
+    rng = np.random.default_rng(0)
+    labels = rng.choice(["none", "mild", "severe"], 6000, p=[0.7, 0.15, 0.15])
+    damage = np.where(rng.random(6000) < 0.95, labels, rng.choice(["mild", "severe"], 6000))
+    is_gap = (labels == "none") | (rng.random(6000) < 0.05)
+    frame = pd.DataFrame({"damage": pd.Series(damage).mask(is_gap)})
+    model = pgm.NetworkClassifier().fit(frame, labels)
+    shares = [np.mean(labels[is_gap] == label) for label in model.classes_]
+    np.testing.assert_allclose(model.predict_proba({"damage": None})[0], shares, atol=0.003)
+    assert model.network_.query("class")["none"] == pytest.approx(0.7, abs=0.02)
