@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pgm_engine.graph.dag import Dag, GraphLike, HasGraph, numbered
 from pgm_engine.model.display import Part, Result, plain
+from pgm_engine.model.dynamic import split_name
 from pgm_engine.model.fit_report import FitReport, left_out_lines
 
 if TYPE_CHECKING:
@@ -86,8 +87,9 @@ class SearchResult(Result, HasGraph):
 
     def _parts(self) -> list[Part]:
         notes = ", proven best" * self.is_optimal + ", stopped at the time limit" * self.timed_out
+        variables = {split_name(str(name))[0] for name in self.graph}  # Lags are no new ones.
         title = (
-            f"{len(self.graph):,} variables, {len(self._reasons):,} arcs, "
+            f"{len(variables):,} variables, {len(self._reasons):,} arcs, "
             f"{self.score_name} {self.score:.3f}{notes}"
         )
         rows = [arc.cells() for arc in self._reasons]

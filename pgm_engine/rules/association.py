@@ -14,14 +14,9 @@ from pgm_engine.errors import DataError
 from pgm_engine.model.arguments import whole_number
 from pgm_engine.results.options import spelled_out
 from pgm_engine.rules.baskets import Baskets, encode_baskets
+from pgm_engine.rules.consequents import codes_of
 from pgm_engine.rules.fisher import p_values
-from pgm_engine.rules.lattice import (
-    MAX_RESULTS,
-    Lattice,
-    least_count,
-    share,
-    too_many,
-)
+from pgm_engine.rules.lattice import MAX_RESULTS, Lattice, least_count, share, too_many
 from pgm_engine.rules.mining import mine
 
 _SUPPORT = 0.01
@@ -88,7 +83,7 @@ def association_rules(
         parts = [_all_rules(encoded, options)]
     else:
         parts = []
-        for code in encoded.codes_of(consequent):
+        for code in codes_of(encoded, consequent):
             parts.append(_rules_ending_in(code, encoded, options))
             _check_size(sum(len(part.both) for part in parts), options)
         if not parts:
@@ -96,10 +91,6 @@ def association_rules(
     result = _frame(_Rules(*map(np.concatenate, zip(*parts, strict=True))), len(encoded))
     result.attrs = encoded.notes()
     return result
-
-
-def rule_text(antecedent: tuple[Any, ...], consequent: Any) -> str:
-    return f"{' & '.join(map(str, antecedent))} -> {consequent}"
 
 
 def _all_rules(baskets: Baskets, options: _Options) -> _Rules:

@@ -17,18 +17,15 @@ import pandas as pd
 import pyarrow as pa
 
 from pgm_engine.data.items import item_label
-from pgm_engine.data.parts import is_table
+from pgm_engine.data.parts import as_frames, is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, Block, SplitTable, Table, TableOptions, table_of
 from pgm_engine.errors import (
     DataError,
     LimitError,
-    UnknownNameError,
-    check_choice,
     listing,
-    unknown_name,
 )
-from pgm_engine.model.labels import MISSING, is_missing, loose_key
+from pgm_engine.model.labels import MISSING, is_missing
 from pgm_engine.model.variable import Variable, repeated
 
 _EXPECTED = "Give a list of baskets, each a list of items, or a DataFrame"
@@ -71,58 +68,15 @@ class Baskets:
         holds[np.searchsorted(self.starts, np.flatnonzero(self.codes == code), "right") - 1] = True
         return holds
 
-    def codes_of(self, wanted: Any) -> list[int]:
-        """The codes that a user means: an item, or for a table a column or `{column: value}`."""
-        if isinstance(wanted, list | set | frozenset):
-            return sorted({code for one in wanted for code in self.codes_of(one)})
-        if isinstance(wanted, Mapping):
-            return self.codes_of([f"{name}={value}" for name, value in wanted.items()])
-        return self._state_codes(str(wanted)) if self.variables else [self._item_code(wanted)]
-
     def notes(self) -> dict[str, Any]:
         """What a result says of itself in its `attrs`. Nothing depends on it."""
         bins = {v.name: list(v.bins) for v in self.variables if v.bins is not None}
         notes = {"left_out": dict(self.left_out), "bins": bins}
         return {key: own for key, own in notes.items() if own}
 
-    def _item_code(self, item: object) -> int:
-        present = np.unique(self.codes[self.codes != MISSING]).tolist()
-        labels = dict(zip(present, self.labels[present].tolist(), strict=True))
-        key = loose_key(str(item))
-        matches = [code for code, label in labels.items() if label == item] or [
-            code for code, label in labels.items() if loose_key(str(label)) == key
-        ]
-        if len(matches) > 1:
-            raise UnknownNameError(f"{item!r} matches {listing(self.labels[matches].tolist())}.")
-        if not matches:
-            raise unknown_name("item", item, sorted(map(str, labels.values())))
-        return matches[0]
-
-    def _state_codes(self, text: str) -> list[int]:
-        firsts = _first_codes(self.variables)
-        columns = {v.name: (v, int(first)) for v, first in zip(self.variables, firsts, strict=True)}
-        if text in columns:
-            variable, first = columns[text]
-            return list(range(first, first + len(variable.states)))
-        names = [text[:at] for at, sign in enumerate(text) if sign == "="]
-        for name in reversed(names):
-            if column := columns.get(name) or columns.get(name.strip()):
-                variable, state = column[0], text[len(name) + 1 :]
-                if self.labels[column[1]] == variable.name and not variable.matches(state):
-                    raise DataError(
-                        f"Only true cells are items. For {text!r}, pass absent_items=True."
-                    )
-                return [column[1] + variable.state_code(state)]
-        name = names[0] if names else text
-        if name in self.left_out:
-            raise DataError(f"The column {name!r} was left out: {self.left_out[name]}.")
-        raise unknown_name("column", name, columns)
-
 
 def encode_baskets(data: Any, options: TableOptions, absent_items: bool = False) -> Baskets:
     """Encode an iterable of baskets, or a DataFrame, in which each cell is an item."""
-    for option in options:
-        check_choice("option", option, TableOptions.__annotations__)
     if is_table(data):
         return _from_table(data, options, absent_items)
     for option in (*options, *["absent_items"] * absent_items):
@@ -179,9 +133,7 @@ def _encode_integers(baskets: list[Any], all_lists: bool) -> tuple[np.ndarray, n
 def _encode_texts(baskets: list[Any], size: int) -> tuple[np.ndarray, np.ndarray] | None:
     """Join all items into one buffer for Arrow to number, unless one holds the separator."""
     joined = "\0".join([*map("\0".join, filter(None, baskets)), ""]).encode()
-    offsets = np.flatnonzero(np.frombuffer(b"\0" + joined, np.uint8) == 0).astype(
-        np.int64, copy=False
-    )
+    offsets = np.append(0, 1 + np.flatnonzero(np.frombuffer(joined, np.uint8) == 0))
     if len(offsets) != size + 1:
         return None
     texts = pa.LargeStringArray.from_buffers(size, pa.py_buffer(offsets), pa.py_buffer(joined))
@@ -202,6 +154,12 @@ def _encode_objects(baskets: list[Collection[Any]], size: int) -> tuple[np.ndarr
 
 
 def _from_table(data: Any, options: TableOptions, absent_items: bool) -> Baskets:
+    for name, column in as_frames(data).head[:1].items():
+        if any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in column):
+            raise DataError(
+                f"The column {name!r} holds collections, but each cell of a table is one item. "
+                f"Give the baskets themselves: if they are in this column, data[{name!r}]."
+            )
     table = prepare_any(data, **options)
     labels = [item_label(v, state) for v in table.variables for state in v.states]
     spelt = {state.casefold() for variable in table.variables for state in variable.states}
@@ -217,7 +175,7 @@ def _from_table(data: Any, options: TableOptions, absent_items: bool) -> Baskets
         nothing, split = np.empty(0, np.int32), cast(SplitTable, table)
         return Baskets(np.array(labels, object), nothing, nothing, variables, table.left_out, split)
     codes = repeated_rows(Block(table.codes, table.weights)).T.astype(np.int32, order="C")
-    codes += np.where(codes == MISSING, 0, _first_codes(variables))
+    codes += np.where(codes == MISSING, 0, first_codes(variables))
     starts = np.arange(len(codes) + 1, dtype=np.int64) * len(variables)
     return Baskets(np.array(labels, object), codes.ravel(), starts, variables, table.left_out)
 
@@ -252,5 +210,5 @@ def repeated_rows(block: Block) -> np.ndarray:
     return np.repeat(codes, weights.astype(np.int64), axis=1)
 
 
-def _first_codes(variables: tuple[Variable, ...]) -> np.ndarray:
+def first_codes(variables: tuple[Variable, ...]) -> np.ndarray:
     return np.cumsum([0, *(len(variable.states) for variable in variables)], dtype=np.int32)[:-1]

@@ -79,11 +79,10 @@ def _count_block(
         strip = codes[:, start : start + _ROWS_AT_ONCE]
         bits = np.zeros((len(needed) + 1, 8 * -(-strip.shape[1] // 64)), np.uint8)
         for row, item in zip(bits, [*needed.tolist(), given], strict=True):
-            holds = (
-                np.ones(strip.shape[1], bool)
-                if item is None
-                else strip[columns[item]] == int(states[item])
-            )
+            if item is None:
+                holds = np.ones(strip.shape[1], bool)
+            else:
+                holds = strip[columns[item]] == int(states[item])
             packed = np.packbits(holds)
             row[: len(packed)] = packed
         _add_counts(bits.view(np.uint64), numbered, counts)

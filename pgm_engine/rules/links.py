@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -49,55 +49,45 @@ def direct_links(rules: pd.DataFrame) -> dict[Pair, Link]:
 
 def significant_links(rules: pd.DataFrame) -> dict[Pair, Link]:
     """Shorter rules speak first. A longer one can only add links that they have not shown."""
-    cells = rule_cells(rules, _MEASURES)
-    counts = _counts(rules)
-    # Half the G statistic is at most Pearson's, which spares most pairs a closer look.
-    may_count = (_chi_squared(*counts.T) >= np.log(counts[:, 3])).tolist()
-    longest = max(map(len, cells), default=0)
-    known = {
-        (frozenset(rule[:-1]), rule[-1]): row
-        for row, rule in enumerate(cells)
-        if len(rule) < longest
-    }
+    rule_cells(rules[:0] if isinstance(rules, pd.DataFrame) else rules, _MEASURES)
+    counts, rows = _counts(rules), np.arange(len(rules))
+    if rules["antecedent"].astype(object).str.len().eq(1).all():
+        # Of the rules between two items most are chance, and no longer one will refer to them.
+        rows = np.flatnonzero(_log_ratio(*counts.T) > np.log(counts[:, 3]))
+    cells = dict(zip(rows.tolist(), rule_cells(rules.iloc[rows]), strict=True))
+    known = {(frozenset(rule[:-1]), rule[-1]): row for row, rule in cells.items()}
     links: dict[Pair, Link] = {}
-    by_length = sorted(range(len(cells)), key=lambda row: len(cells[row]))
-    for length, rows in groupby(by_length, lambda row: len(cells[row])):
-        shown = set(links)
-        search_cost = math.log(len(cells)) if length > 2 else 0
-        for row in rows:
-            if length == 2 and not may_count[row]:
-                continue
-            penalty = math.log(counts[row][3]) + search_cost
-            for pair, ratio in _claims(cells[row], counts[row], shown, known, counts):
-                if ratio > penalty:
-                    links.setdefault(pair, Link()).rules.append((ratio - penalty, row))
+    by_length = sorted(cells, key=lambda row: len(cells[row]))
+    for length, alike in groupby(by_length, lambda row: len(cells[row])):
+        claims = [claim for row in alike for claim in _claims(row, cells[row], links, known)]
+        own, shorter = (np.array([claim[at] for claim in claims], int) for at in (1, 2))
+        base = np.where(shorter[:, None] < 0, counts[own, 2:], counts[shorter, :2])
+        ratios = _log_ratio(*counts[own, :2].T, *base.T) / np.where(shorter < 0, length - 1, 1)
+        penalties = np.log(counts[own, 3] * (len(rules) if length > 2 else 1))
+        for (pair, row, _), evidence in zip(claims, (ratios - penalties).tolist(), strict=True):
+            if evidence > 0:
+                links.setdefault(pair, Link()).rules.append((evidence, row))
     return links
 
 
 def _claims(
+    row: int,
     rule: tuple[Cell, ...],
-    own: np.ndarray,
-    shown: set[Pair],
+    shown: Collection[Pair],
     known: dict[tuple[frozenset[Cell], Cell], int],
-    counts: np.ndarray,
-) -> list[tuple[Pair, float]]:
-    """Each new link that a rule speaks for, with its log likelihood ratio.
+) -> Iterator[tuple[Pair, int, int]]:
+    """Each new link that a rule speaks for, with its row and that of the rule without the item.
 
-    An item is credited with what it adds to the rule without it. Where no shorter rule is known
-    and none of the items is linked yet, they share the credit.
+    An item is credited with what it adds to that rule. Where none is known (-1) and none of the
+    items is linked yet, they share the credit.
     """
     *left, right = rule
     pairs = [(min(cell[0], right[0]), max(cell[0], right[0])) for cell in left]
-    claims = []
     for cell, pair in zip(left, pairs, strict=True):
-        if pair in shown or cell[0] == right[0]:
-            continue
-        shorter = known.get((frozenset(left) - {cell}, right))
-        if shorter is not None:
-            claims.append((pair, _log_ratio(own[0], own[1], *counts[shorter][:2])))
-        elif shown.isdisjoint(pairs):
-            claims.append((pair, _log_ratio(*own.tolist()) / len(left)))
-    return claims
+        if pair not in shown and cell[0] != right[0]:
+            shorter = known.get((frozenset(left) - {cell}, right), -1)
+            if shorter >= 0 or not any(one in shown for one in pairs):
+                yield pair, row, shorter
 
 
 def _counts(rules: pd.DataFrame) -> np.ndarray:
@@ -110,19 +100,20 @@ def _counts(rules: pd.DataFrame) -> np.ndarray:
     return np.rint([both, both / confidence, total * confidence / lift, total]).T.clip(1)
 
 
-def _chi_squared(
+def _log_ratio(
     both: np.ndarray, left: np.ndarray, right: np.ndarray, total: np.ndarray
 ) -> np.ndarray:
-    margins = left * right * (total - left) * (total - right)
-    return total * (both * total - left * right) ** 2 / np.maximum(margins, 1)
-
-
-def _log_ratio(both: float, left: float, right: float, total: float) -> float:
-    """Half the G statistic of a 2 x 2 table."""
+    """Half the G statistic of each 2 x 2 table."""
     cells = (
         (both, left * right),
         (left - both, left * (total - right)),
         (right - both, (total - left) * right),
         (total - left - right + both, (total - left) * (total - right)),
     )
-    return sum(n * math.log(n * total / margins) for n, margins in cells if n > 0 and margins > 0)
+    ratios = np.zeros(len(both))
+    for count, margins in cells:
+        is_seen = (count > 0) & (margins > 0)
+        ratios += count * np.log(
+            np.divide(count * total, margins, np.ones(len(both)), where=is_seen)
+        )
+    return ratios

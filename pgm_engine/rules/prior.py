@@ -10,7 +10,6 @@ import networkx as nx
 import pandas as pd
 
 from pgm_engine.model.arguments import real_number
-from pgm_engine.rules.association import rule_text
 from pgm_engine.rules.links import Link, Pair, direct_links
 
 _RULES_SHOWN = 3
@@ -62,7 +61,7 @@ def _texts(rules: pd.DataFrame, link: Link) -> tuple[str, ...]:
         rules[name].array for name in ("antecedent", "consequent", "confidence", "lift")
     )
     return tuple(
-        f"{rule_text(antecedent[row], consequent[row])} "
+        f"{' & '.join(map(str, antecedent[row]))} -> {consequent[row]} "
         f"(confidence {confidence[row]:.3g}, lift {lift[row]:.3g})"
         for _, row in heapq.nsmallest(_RULES_SHOWN, link.rules, key=rank)
     )

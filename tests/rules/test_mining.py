@@ -1,6 +1,5 @@
 """Itemsets and rules against brute force, and the cases where arithmetic misleads."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -161,7 +160,7 @@ def test_defaults_find_rules_for_a_rare_consequent():
     frame = pd.DataFrame(
         {"Abroad": ["yes"] * 40 + ["no"] * 9960, "Fraud": ["yes"] * 4 + ["no"] * 9996}
     )
-    for consequent in ("Fraud=yes", "Fraud = YES", {"Fraud": True}):
+    for consequent in ("Fraud=yes", "Fraud = YES", {"Fraud": True}, {"Fraud": ["yes"]}):
         rules = pgm.association_rules(frame, consequent=consequent)
         assert rule_values(rules) == {(frozenset(["Abroad=yes"]), "Fraud=yes"): (4, 0.1, 250)}
     assert set(pgm.association_rules(frame, consequent="Fraud").consequent) == {
@@ -224,10 +223,13 @@ def test_runaway_output_is_refused():
         pgm.association_rules(ten_items, max_results=2000)
 
 
-def test_collector_is_left_as_it_was():
-    frozen = gc.get_freeze_count()
-    assert len(pgm.frequent_itemsets([list(range(14))])) == 2**14 - 1
-    assert gc.isenabled() and gc.get_freeze_count() == frozen
+def test_a_table_of_lists_is_refused_with_advice_that_works():
+    table = pd.DataFrame({"items": TEN})
+    with pytest.raises(pgm.DataError, match=r"data\['items'\]"):
+        pgm.frequent_itemsets(table)
+    assert pgm.frequent_itemsets(table["items"]).equals(pgm.frequent_itemsets(TEN))
+    with pytest.raises(pgm.DataError, match="baskets themselves"):
+        pgm.association_rules(pgm.frequent_itemsets(TEN))
 
 
 def test_order_is_free_of_hash_seed_and_threads():

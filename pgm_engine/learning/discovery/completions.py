@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pgm_engine.data.table import Block, Table
-from pgm_engine.learning.discovery.constraints import Parents
-from pgm_engine.learning.moments import RESOLUTION, modelled_values, pooled, table_moments
-from pgm_engine.learning.parameters.layout import Layout, outline
-from pgm_engine.learning.parameters.regression import regression
+from pgm_engine.learning.moments import RESOLUTION, modelled_values
+from pgm_engine.learning.parameters.estimation import Estimation
+from pgm_engine.learning.parameters.expectation import Expectation
+from pgm_engine.learning.parameters.layout import Layout
 from pgm_engine.learning.records import Records
 from pgm_engine.model.definitions import LinearGaussian
 
@@ -85,11 +85,11 @@ class Completions:
         if table.variables[variable].scale == "log" and table.numbers is not None:
             table.numbers[table.continuous.index(variable), rows] = np.exp(values)
 
-    def sweep(self, parents: Parents) -> None:
+    def sweep(self, layout: Layout) -> None:
         """Estimate a network's numbers, then redraw each gap given the rest of its row."""
-        holding: list[list[_Family]] = [[] for _ in parents]
-        for family in self._fitted(outline(self._table.variables, parents)):
-            for member in (*family.discrete, *family.continuous):
+        holding: list[list[_Family]] = [[] for _ in layout.families]
+        for family in self._fitted(layout):
+            for member in layout.families[family.child]:
                 holding[member].append(family)
         for variable, gaps in enumerate(self._gaps):
             step = max(1, 2**20 // (self._table.sizes[variable] or 1))
@@ -97,39 +97,32 @@ class Completions:
             for start in range(0, len(gaps), step):
                 redraw(variable, gaps[start : start + step], holding[variable])
 
-    def _fitted(self, layout: Layout) -> list[_Family]:
-        families = []
-        for child, members in enumerate(layout.families):
-            table = self._table
-            if self._is_set[child].any():
-                is_unset = ~self._is_set[child, self._experiments]
-                table = replace(table, weights=table.weights * is_unset + 1e-12)  # type: ignore[operator]
-            if child in layout.groupings:
-                moments = table_moments(table, [layout.groupings[child]])[0]
-                normal, whole = regression(moments), pooled(moments)
-                floor = max(RESOLUTION * whole.scatter[0, -1, -1] / whole.counts[0], 1e-100)
+    def _fitted(self, layout: Layout) -> Iterator[_Family]:
+        expect = Expectation(layout, self.records, memory_limit=0)  # No row needs inference.
+        prior = replace(layout.no_statistics(), counts=_SMOOTHING * layout.uniform)
+        numbers = Estimation(expect, prior).maximised(expect.tally.counted, layout.given)
+        for child, logs in enumerate(layout.by_node(np.log(numbers.rows))):
+            if normal := numbers.normals.get(child):
+                floor = max(RESOLUTION * expect.uncorrelated(child).scatter[0, -1, -1], 1e-100)
                 normal = replace(normal, variances=np.maximum(normal.variances, floor))
-                families.append(_Family(child, *layout.groupings[child], normal))
+                yield _Family(child, *layout.groupings[child], normal)
             else:
-                counts = table.counts([members])[0] + _SMOOTHING / table.sizes[child]
-                logs = np.log(counts / counts.sum(axis=1, keepdims=True)).ravel()
-                families.append(_Family(child, members, (), logs))
-        return families
+                yield _Family(child, layout.families[child], (), logs.ravel())
 
     def _redraw_state(self, variable: int, rows: np.ndarray, families: list[_Family]) -> None:
-        # The largest of log probabilities plus Gumbel noise is a draw from them.
-        noisy = self._random.gumbel(size=(self._table.sizes[variable], len(rows)))
+        totals = np.zeros((self._table.sizes[variable], len(rows)))
         for family in families:
             cells = self._cells(family, rows, variable)
             if isinstance(family.numbers, LinearGaussian):
                 variances = family.numbers.variances[cells]
-                logs = (
-                    self._residuals(family, rows, cells) ** 2 / variances + np.log(variances)
-                ) / -2
+                squares = self._residuals(family, rows, cells) ** 2
+                logs = -(squares / variances + np.log(variances)) / 2
             else:
-                logs = family.numbers[cells]
-            noisy += logs * self._applies(family, rows)
-        self._table.codes[variable, rows] = noisy.argmax(axis=0)
+                logs = family.numbers.take(cells)
+            totals += logs * self._applies(family, rows)
+        sums = np.exp(totals - totals.max(axis=0)).cumsum(axis=0)
+        drawn = self._random.random(len(rows)) * sums[-1]
+        self._table.codes[variable, rows] = (sums[:-1] <= drawn).sum(axis=0)
 
     def _redraw_value(self, variable: int, rows: np.ndarray, families: list[_Family]) -> None:
         """Each family's residual is linear in the value, so together they make it normal."""
@@ -153,7 +146,7 @@ class Completions:
         """Each row's combination of states; with `varied`, for each of that variable's states."""
         codes, sizes, cells = self._table.codes, self._table.sizes, np.zeros(len(rows), np.int64)
         for member in family.discrete:
-            cells = cells * sizes[member] + (0 if member == varied else codes[member, rows])
+            cells = cells * sizes[member] + (0 if member == varied else codes[member].take(rows))
         if varied < 0:
             return cells
         stride = math.prod(sizes[at] for at in family.discrete[family.discrete.index(varied) + 1 :])

@@ -18,6 +18,7 @@ from pgm_engine.learning.discovery.network_score import network_score
 from pgm_engine.learning.discovery.problem import Found, Problem
 from pgm_engine.learning.discovery.request import Request
 from pgm_engine.learning.discovery.results import log_prior
+from pgm_engine.learning.parameters.layout import outline
 from pgm_engine.learning.records import Records
 
 _SWEEPS = 5
@@ -36,9 +37,10 @@ def structural_em(
         search: Callable[[Problem], Found], parents: Parents, most: int
     ) -> tuple[Problem, Parents, float]:
         for _ in range(most):
+            layout = outline(records.table.variables, parents)
             for _ in range(_SWEEPS):
                 if not request.deadline.passed():
-                    completions.sweep(parents)
+                    completions.sweep(layout)
             problem = request.problem(completions.records, parents)
             parents = search(problem).parents
             if parents == problem.start or request.deadline.passed():

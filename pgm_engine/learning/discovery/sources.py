@@ -26,8 +26,7 @@ _TABULATED_COUNTS = 2**20
 # Rows times families below which threads cost more than they save.
 _THREADED_SIZE = 2**24
 _CELLS_A_PASS = 2**22
-# Looking for repeated rows pays only on a tall table, once the search has cost as much.
-_MERGED_FROM = 2**13
+# Looking for repeated rows pays only once the search has cost as much.
 _MERGING_WORK_A_CELL = 6
 _MERGED_SHARE = 0.75
 
@@ -118,8 +117,7 @@ class _RowCounter:
 
     def __init__(self, table: Table, formula: core.Formula) -> None:
         self._rows, self._formula = kernel_rows(table.codes, table.sizes, table.weights), formula
-        merging_work = _MERGING_WORK_A_CELL * table.codes.size
-        self.merge_after = merging_work if table.row_count >= _MERGED_FROM else math.inf
+        self.merge_after: float = _MERGING_WORK_A_CELL * table.codes.size
         if self._rows.unit == 1 and self._rows.most_cells:
             counts = np.arange(min(table.total_weight + 1, _TABULATED_COUNTS))
             self._formula = formula._replace(entropies=counts * np.log(np.maximum(counts, 1)))

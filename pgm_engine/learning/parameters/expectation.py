@@ -228,14 +228,6 @@ def statistics_in(layout: Layout, block: Block) -> tuple[Statistics, Statistics]
     return Statistics(counts, families), Statistics(np.empty(0), margins)
 
 
-def counted_in(layout: Layout, block: Block) -> Statistics:
-    return statistics_in(layout, block)[0]
-
-
-def margins_in(layout: Layout, block: Block) -> Statistics:
-    return statistics_in(layout, block)[1]
-
-
 def _infer(
     layout: Layout, inferrer: Any, memory_limit: int, part: tuple[object, Block]
 ) -> tuple[Statistics, float]:
