@@ -29,7 +29,6 @@ from pgm_engine.model.variable import Variable
 
 MOST_LABELS = 100
 """A key with more is pooled."""
-IS_KEY = IDENTIFIER
 
 _UNIX_YEARS = (9.4e8, 2.3e9)
 """From 1999 to 2042."""

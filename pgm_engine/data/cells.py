@@ -114,7 +114,7 @@ def in_bulk(
 
 
 def cell_numbers(column: Column, variable: Variable) -> np.ndarray:
-    """`cell_number` of each cell. The result may be the column itself."""
+    """`cell_number` of each cell. That is the column itself only if all are ordinary floats."""
     as_floats = partial(np.asarray, dtype=float)
     return in_bulk(column, variable, as_floats, partial(cell_number, variable))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.data.cells import cell_numbers
-from pgm_engine.data.values import MANY_ROWS, Column, as_column, as_numbers, factorise, look_up  # noqa: F401
+from pgm_engine.data.values import MANY_ROWS, Column, as_column, as_numbers
 from pgm_engine.errors import DataError, listing, suggestion
 from pgm_engine.jit import map_threads
 from pgm_engine.model.labels import column_name

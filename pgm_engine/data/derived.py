@@ -36,10 +36,6 @@ def derived_codes(column: Column, variable: Variable) -> np.ndarray:
     return np.where(reading.is_stray, UNKNOWN, look_up(codes, MISSING, indices))
 
 
-def gaps(values: Values, markers: tuple[str, ...]) -> np.ndarray:
-    return are_gaps(values, Gaps(markers))
-
-
 def digests(values: Values) -> list[str]:
     """What stands for each label of a key, so that a model need not hold the label."""
     texts = (label_text(value).casefold().encode() for value in listed(values))

@@ -132,13 +132,15 @@ class Encoder:
 
         def fill(at: int) -> None:
             variable = self.variables[at]
-            out, read = (rows[at], cell_numbers) if at in rows else (codes[at], column_codes)
-            if variable.name in columns and variable.name != unread:
-                out[:] = read(columns[variable.name], variable)
+            if variable.name not in columns or variable.name == unread:
+                codes[at] = MISSING
+                if at in rows:
+                    rows[at][:] = np.nan
+            elif at in rows:
+                rows[at][:] = found = cell_numbers(column := columns[variable.name], variable)
+                codes[at] = 0 if found is column else _number_codes(rows[at])
             else:
-                out[:] = np.nan if at in rows else MISSING
-            if at in rows:
-                codes[at] = _number_codes(out)
+                codes[at] = column_codes(columns[variable.name], variable)
 
         columns.map(fill, range(len(self.variables)))
         return Cells(codes, numbers)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Unpack, cast
@@ -30,7 +29,7 @@ from pgm_engine.data.variables import (
 )
 from pgm_engine.errors import DataError, check_choice, listing
 from pgm_engine.model.arguments import as_list, whole_number
-from pgm_engine.model.labels import column_markers, column_name, marked_columns
+from pgm_engine.model.labels import by_column, column_markers
 from pgm_engine.model.variable import Variable
 
 Continuous = bool | Iterable[str] | Mapping[str, str] | None
@@ -74,28 +73,34 @@ def prepare_any(
     if weights is not weight_column and not is_whole:
         raise DataError("For a table that is not in memory, weights= must name a column.")
     declared |= _continuous_variables(continuous, head, declared)
-    if columns is None:
-        names = [name for name in head.names if name and name != weight_column]
-        wanted = {*_bins_by_column(options), options.get("target")}
-    else:
-        names = list(columns)
-        wanted = {*(_bins_by_column(options) if as_features else names), options.get("target")}
+    names = [n for n in head.names if n and n != weight_column] if columns is None else [*columns]
     if weight_column in names:
         raise DataError(f"The column {weight_column!r} cannot be both a variable and the weights.")
-    if clash := [name for name in _bins_by_column(options) if name in declared]:
+    bins, own_bins = options.get("bins"), by_column(options.get("bins"))
+    if clash := [name for name in own_bins if name in declared]:
         raise DataError(f"The states of {listing(clash)} are already fixed, so bins= cannot apply.")
-
+    target = None if options.get("target") is None else str(options["target"])
+    wanted = {target, *(own_bins if columns is None or as_features else names)}
     _checked_bins("each column", default_bins)
-    scale = "linear" if continuous is True else None
-    chooser = _Chooser(
-        frames, head, options, frozenset(wanted), scale, grow, as_features, default_bins
-    )
-    if options.get("binning") in _SUPERVISED:
-        target = str(options.get("target"))
-        classes = replace(chooser, scale=None).choose([target], declared)[target]
-        declared[target] = cast(Variable, classes)
-        chooser = replace(chooser, classes=declared[target])
-    outcomes = chooser.choose(names, declared)
+
+    def rule(name: str) -> ColumnRule:
+        return ColumnRule(
+            name=name,
+            wanted=name in wanted,
+            bins=_checked_bins(name, own_bins.get(name)),
+            default_bins=int(bins) if isinstance(bins, Integral) else default_bins,
+            method="quantile" if name == target else options.get("binning", "quantile"),
+            case=options.get("case"),
+            missing=column_markers(options.get("missing"), name),
+            scale="linear" if continuous is True and name != target else None,
+            is_feature=as_features,
+            may_grow=grow and name in head,
+        )
+
+    choose, classes = partial(_choose, frames, head, declared, weights), None
+    if target is not None:
+        classes = declared[target] = choose([rule(target)], None)[target]
+    outcomes = choose(list(map(rule, names)), classes)
     variables = tuple(outcome for outcome in outcomes.values() if isinstance(outcome, Variable))
     left_out = {name: why for name, why in outcomes.items() if isinstance(why, str)}
     if not variables:
@@ -112,74 +117,54 @@ def _block(variables: Sequence[Variable], weights: Any, frame: Any) -> Block:
     return Block(codes, row_weights(source, weights), numbers if len(numbers) else None)
 
 
-@dataclass(frozen=True)
-class _Chooser:
-    """Turns each column into a variable, or into the reason why it is none."""
+def _choose(
+    frames: Frames,
+    head: Columns,
+    declared: Mapping[str, Variable],
+    weights: Any,
+    rules: Sequence[ColumnRule],
+    classes: Variable | None,
+) -> dict[str, Any]:
+    """Each column's variable, or the reason why it is none. One pass counts all that need it."""
+    outcomes: dict[str, Any] = {}
+    uncounted = []
+    for rule in rules:
+        if known := declared.get(rule.name):
+            outcomes[rule.name] = known.with_missing(rule.missing)
+            needs_count = rule.may_grow and bool(known.states) and known.bins is None
+        else:
+            # Of a table in parts, only the column's type is known yet.
+            seen = head[rule.name] if isinstance(frames.parts, Whole) else head[rule.name][:0]
+            outcomes[rule.name] = evident_variable(seen, rule)
+            needs_count = outcomes[rule.name] is None
+        if needs_count:
+            uncounted.append(rule)
+    if uncounted:
+        tallies = frames.reduce(partial(_tallies, uncounted, weights, classes), _merge_each)
+        for rule, counted in zip(uncounted, tallies, strict=True):
+            if known := outcomes[rule.name]:
+                outcomes[rule.name] = grown_variable(known, counted, rule)
+            else:
+                outcomes[rule.name] = _new_variable(frames, counted, rule)
+    return outcomes
 
-    frames: Frames
-    head: Columns
-    options: TableOptions
-    wanted: frozenset[Any]
-    scale: str | None
-    grow: bool
-    as_features: bool
-    default_bins: int
-    classes: Variable | None = None
 
-    def choose(
-        self, names: Sequence[str], declared: Mapping[str, Variable]
-    ) -> dict[str, Variable | str]:
-        head, rules = self.head, {name: self._rule(name) for name in names}
-        is_whole = isinstance(self.frames.parts, Whole)
-        outcomes: dict[str, Any] = {
-            name: declared[name].with_missing(rule.missing)
-            if name in declared
-            else evident_variable(head[name] if is_whole else head[name][:0], rule)
-            for name, rule in rules.items()
-        }
-
-        def may_grow(name: str) -> bool:
-            has_labels = name in declared and declared[name].states and declared[name].bins is None
-            return bool(self.grow and has_labels and name in head)
-
-        if rest := [rules[name] for name in names if outcomes[name] is None or may_grow(name)]:
-            count = partial(_tallies, rest, self.options.get("weights"), self.classes)
-            for rule, counted in zip(rest, self.frames.reduce(count, _merge_each), strict=True):
-                known = outcomes[rule.name]
-                outcomes[rule.name] = (
-                    grown_variable(known, counted, rule) if known else self._new(counted, rule)
-                )
-        return outcomes
-
-    def _new(self, counted: Tally, rule: ColumnRule) -> Variable | str:
-        try:
-            return choose_variable(counted, rule).with_missing(rule.missing)
-        except UnusableColumn as reason:
-            if not rule.wanted:
-                return str(reason)
-            raise DataError(f"The column {rule.name!r} cannot be a variable: {reason}.") from None
-        except StrayCells:
-            numeric, name = Variable.continuous(rule.name).with_missing(rule.missing), rule.name
-        remedy = (
-            f" {_AS_GAP}, or make each value a state with "
-            f'bins={{{name!r}: "labels"}} (--bins "{name}=labels").'
-        )
-        self.frames.reduce(partial(Encoder([numeric]).encode, remedy=remedy), lambda *_: None)
-        raise DataError(f"The column {name!r} holds text among its numbers.{remedy}")
-
-    def _rule(self, name: str) -> ColumnRule:
-        bins, method = self.options.get("bins"), self.options.get("binning", "quantile")
-        return ColumnRule(
-            name=name,
-            wanted=name in self.wanted,
-            bins=_checked_bins(name, _bins_by_column(self.options).get(name)),
-            default_bins=int(bins) if isinstance(bins, Integral) else self.default_bins,
-            method="quantile" if method in _SUPERVISED and self.classes is None else method,
-            case=self.options.get("case"),
-            missing=column_markers(self.options.get("missing"), name),
-            scale=self.scale,
-            is_feature=self.as_features,
-        )
+def _new_variable(frames: Frames, counted: Tally, rule: ColumnRule) -> Variable | str:
+    try:
+        return choose_variable(counted, rule).with_missing(rule.missing)
+    except UnusableColumn as reason:
+        if not rule.wanted:
+            return str(reason)
+        raise DataError(f"The column {rule.name!r} cannot be a variable: {reason}.") from None
+    except StrayCells:
+        numeric, name = Variable.continuous(rule.name).with_missing(rule.missing), rule.name
+    remedy = (
+        f" {_AS_GAP}, or make each value a state with "
+        f'bins={{{name!r}: "labels"}} (--bins "{name}=labels").'
+    )
+    # Encoding finds the first stray cell, and raises the error that says where it is.
+    frames.reduce(partial(Encoder([numeric]).encode, remedy=remedy), lambda *_: None)
+    raise DataError(f"The column {name!r} holds text among its numbers.{remedy}")
 
 
 def _tallies(
@@ -204,19 +189,12 @@ def _continuous_variables(
         return {}
     if not isinstance(continuous, Iterable):
         raise DataError(f"continuous= must be True, or a list of columns, not {continuous!r}.")
-    if not isinstance(continuous, Mapping):
-        continuous = dict.fromkeys(as_list(continuous), "linear")
-    scales = {column_name(name): scale for name, scale in continuous.items()}
+    scales = by_column(continuous) or by_column(dict.fromkeys(as_list(continuous), "linear"))
     head.require(*scales)
     for name in scales:
         if name in declared and not declared[name].is_continuous:
             raise DataError(f"The states of {name!r} are already fixed, so it is not continuous.")
     return {name: declared.get(name) or Variable.continuous(name, scales[name]) for name in scales}
-
-
-def _bins_by_column(options: TableOptions) -> Mapping[str, Any]:
-    bins = options.get("bins")
-    return bins if isinstance(bins, Mapping) else {}
 
 
 def _checked_bins(name: str, bins: Any) -> int | Sequence[float] | str | None:
@@ -244,8 +222,8 @@ def _check_options(source: Columns, options: TableOptions) -> None:
         raise DataError('target= (--target) only chooses bins. Add binning="mdl" (--binning mdl).')
     if not isinstance(bins := options.get("bins"), Mapping | None):
         whole_number("bins=, unless it is a mapping from columns,", bins, 1, binning.MAX_BINS)
-    source.require(*_bins_by_column(options), *as_list(options.get("target")))
-    source.require(*marked_columns(options.get("missing")))
+    named = (*by_column(bins), *by_column(options.get("missing")), *as_list(options.get("target")))
+    source.require(*named)
 
 
 def row_weights(source: Columns, weights: Any) -> np.ndarray | None:

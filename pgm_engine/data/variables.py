@@ -17,7 +17,7 @@ from pgm_engine.data.spellings import DATE
 from pgm_engine.data.tallies import MOST_WORDS, Summary, Tally, of_numbers
 from pgm_engine.data.values import Column, listed
 from pgm_engine.errors import DataError, listing
-from pgm_engine.model.labels import NUMBER_MARKERS, UNKNOWN, label_text, loose_key
+from pgm_engine.model.labels import NUMBER_MARKERS, label_text, loose_key
 from pgm_engine.model.variable import Variable
 
 FEW_VALUES = 12
@@ -56,7 +56,8 @@ class ColumnRule:
     `bins` is a number of bins, edges, "labels", or None to decide from the values. A `wanted`
     column was asked for by name, and so is not taken for an identifier. With a `scale`, a quantity
     stays continuous. A feature of a classifier must serve for new rows: a quantity gets bins
-    however few its values, and a label that never occurs is no state.
+    however few its values, and a label that never occurs is no state. A known variable that
+    `may_grow` gains the labels that it lacks.
     """
 
     name: str
@@ -68,6 +69,7 @@ class ColumnRule:
     missing: tuple[str, ...] | None
     scale: str | None
     is_feature: bool
+    may_grow: bool
 
 
 def choose_variable(tally: Tally, rule: ColumnRule) -> Variable:
@@ -124,8 +126,7 @@ def evident_variable(column: Column, rule: ColumnRule) -> Variable | str | None:
 def grown_variable(variable: Variable, tally: Tally, rule: ColumnRule) -> Variable:
     """A variable of labels, with those that it lacks as further states."""
     totals = {} if tally.summary else tally.label_counts()
-    new = [label for label in totals if variable.find(label) == UNKNOWN]
-    new = [label for label in new if not variable.matches(label)]
+    new = [label for label in totals if label not in variable.gaps and not variable.matches(label)]
     states = (*variable.states, *_states(label_order(new), totals, rule))
     if tally.summary or (new and len(states) > MAX_STATES):
         raise DataError(f"The new labels of {rule.name!r} pass the limit of {MAX_STATES:,} states.")

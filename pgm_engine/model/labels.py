@@ -95,13 +95,14 @@ def checked_markers(missing: Any) -> tuple[str, ...]:
 
 def column_markers(missing: Any, name: str) -> tuple[str, ...] | None:
     """What `missing=` says of one column, if anything."""
-    missing = missing.get(name) if isinstance(missing, Mapping) else missing
+    missing = by_column(missing).get(column_name(name)) if isinstance(missing, Mapping) else missing
     return None if missing is None else checked_markers(missing)
 
 
-def marked_columns(missing: Any) -> Mapping[str, Any]:
-    """The columns that `missing=` names, with their markers."""
-    return missing if isinstance(missing, Mapping) else {}
+def by_column(option: Any) -> dict[str, Any]:
+    """What an option such as `missing=` or `bins=` says of each column that it names."""
+    named = option if isinstance(option, Mapping) else {}
+    return {column_name(label): said for label, said in named.items()}
 
 
 class Gaps:

@@ -17,7 +17,7 @@ from pgm_engine.data.values import listed, look_up
 from pgm_engine.errors import DataError, listing
 from pgm_engine.jit import kernel
 from pgm_engine.model.arguments import as_list, real_number
-from pgm_engine.model.labels import MISSING, column_markers, loose_key, marked_columns
+from pgm_engine.model.labels import MISSING, by_column, column_markers, loose_key
 
 Span = str | float | datetime.timedelta
 
@@ -47,7 +47,7 @@ def history(
     """
     data = Columns(data).frame
     columns, markers = Columns(data), partial(column_markers, missing)
-    columns.require(*marked_columns(missing))
+    columns.require(*by_column(missing))
     if not as_list(by):
         raise DataError("by= must name a column of keys, such as cards or terminals.")
     if (label is None) != (delay is None):

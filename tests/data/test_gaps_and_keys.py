@@ -99,3 +99,9 @@ def test_one_row_keeps_the_cell_of_each_type(types):
 def test_unused_categories_may_be_personal_too():
     cells = pd.Categorical(["a@b.org"] * 30, [f"{name}@b.org" for name in "abcdefghijklmn"])
     assert "X" in prepare(pd.DataFrame({"X": cells, "Y": 1})).left_out
+
+
+def test_options_name_a_column_by_its_label_of_any_type():
+    frame = pd.DataFrame({0: [-1, *range(30)]})
+    table = prepare(frame, missing={0: [-1]}, bins={0: [10]})
+    assert (table.gap_counts, table.variables[0].bins) == ((1,), (10,))

@@ -25,7 +25,7 @@ from pgm_engine.data.reading.typed_text import GUARD
 from pgm_engine.errors import DataError, check_choice, listing
 from pgm_engine.files import FilePath, format_suffix
 from pgm_engine.jit import map_threads, on_one_thread
-from pgm_engine.model.labels import NUMBER_MARKERS, Gaps, column_markers, marked_columns
+from pgm_engine.model.labels import NUMBER_MARKERS, Gaps, by_column, column_markers
 from pgm_engine.progress import progress_bar
 
 ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -107,7 +107,7 @@ class FileTable:
             file.samples = dict.fromkeys(file.samples, frozenset())  # or many files fill memory
         self.names = _names(first)
         missing = options.get("missing")
-        for name in marked_columns(missing):
+        for name in by_column(missing):
             check_choice("column in missing=,", name, self.names)
         # Only the variable that reads a column of labels knows whether NA is a gap there.
         listed = {name: column_markers(missing, name) for name in self.names}

@@ -16,7 +16,7 @@ from pgm_engine.data.reading.numerals import Style
 from pgm_engine.data.reading.options import ReadOptions, named_faults
 from pgm_engine.data.reading.table_file import TableFile, each_row, trimmed, values
 from pgm_engine.errors import FileFormatError
-from pgm_engine.model.labels import NUMBER_MARKERS, checked_markers, marked_columns
+from pgm_engine.model.labels import NUMBER_MARKERS, by_column, checked_markers
 
 GUARD = r"^'('*[=+@-])"
 """The apostrophe that `writing` puts before what a spreadsheet would take for a formula."""
@@ -45,7 +45,7 @@ class TypedText(TableFile):
             is_long = len(rows) >= _SAMPLE_ROWS + first_line
             if cells and (is_long or (cells > _SAMPLE_CELLS and len(rows) > 50)):
                 break
-        listed = marked_columns(options.get("missing")).values() or [options.get("missing")]
+        listed = by_column(options.get("missing")).values() or [options.get("missing")]
         markers = {"", *NUMBER_MARKERS}.union(*map(checked_markers, listed))
         rules = [row.line for row in rows[:_TOP_ROWS] if _is_rule("|".join(row.cells))]
         rows = [row for row in rows if row.line not in rules]
