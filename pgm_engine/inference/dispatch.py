@@ -7,6 +7,7 @@ One question, in `settle`:
    within `quick_budget` and its tables within the memory limit.
 3. *Logarithms* repeat a run whose numbers may have left the range of floats.
 4. *The solver* searches for an order of the question's own, and spreads large steps over the cores.
+   It tries rescaling before logarithms, which are far slower on large tables.
 5. *Groups of sinks* share out all marginals, where one pass would take over `WORTH_GROUPING`.
 6. *Upper bounds* find best states, where summing the other variables out first is too wide.
 7. *Conditioning* goes through the states of some variables, where the tables would still not fit.
@@ -37,9 +38,10 @@ from pgm_engine.inference.discrete.kernels import (
     solve,
 )
 from pgm_engine.inference.discrete.readout import FREE_HEADROOM
-from pgm_engine.inference.discrete.row_loop import Rows
+from pgm_engine.inference.discrete.row_loop import FEWEST_ROWS, Rows
 from pgm_engine.inference.discrete.sink_groups import WORTH_GROUPING, marginals_by_group
-from pgm_engine.inference.discrete.solver import Solver, write_weights
+from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.inference.discrete.stepping import write_weights
 from pgm_engine.inference.discrete.structure import (
     EVIDENCE,
     FAMILIES,
@@ -55,7 +57,6 @@ from pgm_engine.inference.limits import DEFAULT_MEMORY
 from pgm_engine.jit import map_threads
 from pgm_engine.model.labels import MISSING
 
-FEWEST_ROWS = 64
 _READ_BY_SOLVE = (JOINT, EVIDENCE, MARGINALS)
 _PLAIN = AT_ONCE | NARROW
 _IN_LOGS = _PLAIN | IN_LOGS

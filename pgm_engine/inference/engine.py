@@ -119,6 +119,14 @@ class Engine:
         other._note_zeros()
         return other
 
+    def with_last_logs(self, logs: np.ndarray) -> Engine:
+        """An engine whose last values, all ones so far, have these logarithms, of at most 0."""
+        other, kept = self._copy(), len(self.values) - len(logs)
+        other._log_values = np.append(self.log_values[:kept], logs)
+        other.values = np.append(self.values[:kept], never_zero(np.exp(logs), logs > -math.inf))
+        other._note_zeros()
+        return other
+
     @property
     def log_values(self) -> np.ndarray:
         if self._log_values is None:

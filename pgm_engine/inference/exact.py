@@ -12,7 +12,7 @@ from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.beam import Beam
 from pgm_engine.inference.discrete.bounding import best_by_bounds
 from pgm_engine.inference.discrete.sink_groups import WORTH_GROUPING
-from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.inference.discrete.solver import Solver, work_of
 from pgm_engine.inference.discrete.structure import (
     DERIVATIVES,
     EVIDENCE,
@@ -104,12 +104,6 @@ def log_total(engine: Engine, memory_limit: int) -> float:
     if (total := log_probability(engine, nothing)) == -math.inf:
         raise impossible(engine, nothing)
     return total
-
-
-def work_of(engine: Engine, findings: Findings) -> int:
-    """The multiplications for the families that matter to the findings, in the standing order."""
-    with borrowed(engine.needs) as space:
-        return Solver(engine, findings, FAMILIES, space).plan().work
 
 
 def family_posteriors(

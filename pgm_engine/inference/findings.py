@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from pgm_engine.model.labels import MISSING, number_text, parse_number
 from pgm_engine.model.markov import MarkovModel
 from pgm_engine.model.variable import Variable
 
-_SETS_OF_STATES = (set, frozenset, list, tuple)
+_SETS_OF_STATES = (Set, list, tuple)
 _NO_WEIGHTS: Mapping[int, np.ndarray] = {}
 
 
@@ -162,6 +162,11 @@ def resolve(
 
 
 def items(argument: str, mapping: Any) -> list[tuple[Any, Any]]:
+    if hasattr(mapping, "columns"):
+        raise DataError(
+            f"{argument} is one case, not a table. Give one row, such as frame.iloc[0], or score "
+            "all rows with predict_proba."
+        )
     if not hasattr(mapping, "items"):
         raise DataError(
             f"{argument} must be a mapping from variable names, as in {{'Gas': ...}}, "
@@ -190,6 +195,8 @@ def _is_interval(value: object) -> bool:
 
 def state_set(variable: Variable, allowed: Any) -> np.ndarray | None:
     """1 for each state in a set, a range of numbers, or a set of both; None for a single cell."""
+    if isinstance(allowed, Mapping):
+        raise DataError(f"To give weights to the states of {variable.name!r}, use likelihood=.")
     if not (isinstance(allowed, _SETS_OF_STATES) or _is_interval(allowed)):
         return None
     members = [allowed] if _is_interval(allowed) else allowed
@@ -253,6 +260,8 @@ def describe(engine: Engine, findings: Findings, variable: int) -> str:
     name, states = engine.model.names[variable], engine.model.variables[variable].states
     if variable in findings.weights:
         allowed = np.flatnonzero(findings.weights[variable] > -math.inf)
+        if len(allowed) == len(states):
+            return f"likelihood({name})"
         return f"{name} in {{{', '.join(states[code] for code in allowed)}}}"
     text = f"{name}={states[findings.codes[variable]]}"
     return f"do({text})" if findings.roles[variable] & CUT else text

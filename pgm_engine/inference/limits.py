@@ -12,14 +12,14 @@ DEFAULT_MEMORY = 2**30
 MAX_CONDITIONED_WORK = 2e11
 """Multiplications, over all cases of the conditioned variables: a minute or two."""
 
-_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+_SIZE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
 def memory_bytes(limit: MemoryLimit) -> int:
     """A limit given in bytes or as text, such as "500 MB" or "4GiB"."""
     if limit is None:
         return DEFAULT_MEMORY
-    if isinstance(limit, Real) and 1 <= float(limit) < 2**62:
+    if isinstance(limit, Real) and limit is not True and 1 <= float(limit) < 2**62:
         return int(float(limit))
     if isinstance(limit, str) and (match := _SIZE.fullmatch(limit)):
         number, prefix, binary = match.groups()

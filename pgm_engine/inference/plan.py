@@ -6,6 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from pgm_engine.errors import DataError, LimitError, listing
 from pgm_engine.factors.graph import NONE, Potential
+from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.kernels import NARROW
 from pgm_engine.inference.discrete.program import FACTOR_END, LEAF_END, UNBOUNDED, UNIT
 from pgm_engine.inference.discrete.solver import Solver
@@ -31,6 +33,7 @@ _STEPS_SHOWN = 200
 _ROWS_SHOWN = 64
 _MOST_ENTRIES = 2**22
 _THOROUGH_SEARCH = (1000.0, 5e4)
+_some = partial(listing, most=40, spell=str)
 
 
 @dataclass(eq=False)
@@ -160,6 +163,8 @@ def plan(
 
     Given an `order`, it is the textbook's: one variable a step, and costs counted from the steps.
     """
+    if findings.clash is not None:
+        raise impossible(engine, findings)
     goal, variables = MARGINALS if targets is None else JOINT, _all_variables(engine)
     with borrowed(engine.needs) as space:
         solver = Solver(engine, findings.with_role(targets, WANTED), goal, space)
@@ -308,8 +313,3 @@ def _names(variables: Sequence[Variable]) -> tuple[str, ...]:
 
 def _entries(variables: Sequence[Variable]) -> int:
     return math.prod(len(variable.states) for variable in variables)
-
-
-def _some(texts: Sequence[str], most: int = 40) -> str:
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more

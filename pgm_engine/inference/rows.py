@@ -14,10 +14,11 @@ import numpy as np
 from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.row_loop import Rows
 from pgm_engine.inference.discrete.sink_groups import WORTH_GROUPING
+from pgm_engine.inference.discrete.solver import work_of
 from pgm_engine.inference.discrete.structure import EVIDENCE, FAMILIES, JOINT, TRACE, WANTED
 from pgm_engine.inference.dispatch import settle, settle_rows
 from pgm_engine.inference.engine import Engine
-from pgm_engine.inference.exact import maximising, work_of
+from pgm_engine.inference.exact import maximising
 from pgm_engine.inference.findings import Findings, resolve
 from pgm_engine.inference.limits import DEFAULT_MEMORY
 

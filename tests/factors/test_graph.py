@@ -70,14 +70,14 @@ class Case:
 @given(seeds)
 def test_totals_and_posteriors(seed):
     case = Case(seed)
-    engine, findings, limit = case.engine, case.findings, case.limit
-    assert exact.log_probability(engine, findings, limit) == pytest.approx(case.total, abs=1e-9)
+    engine, findings, limited = case.engine, case.findings, case.findings.within(case.limit)
+    assert exact.log_probability(engine, limited) == pytest.approx(case.total, abs=1e-9)
     if case.total == -math.inf:
         with pytest.raises(pgm.ImpossibleEvidenceError):
             exact.posterior(engine, findings, case.targets)
         return
     close = {"rtol": 1e-9, "atol": 1e-90}
-    found = exact.posterior(engine, findings, case.targets, limit)
+    found = exact.posterior(engine, limited, case.targets)
     np.testing.assert_allclose(found, case.posterior(case.targets), **close)
     expected = np.concatenate([case.posterior([v]) for v in range(engine.count)])
     np.testing.assert_allclose(exact.marginals(engine, findings), expected, **close)

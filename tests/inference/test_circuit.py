@@ -28,9 +28,7 @@ def test_a_circuit_agrees_with_planning_each_row(seed, zeros):
     net = random_network(seed, size=7, zeros=zeros)
     engine, codes, weights = engine_of(net.model), mixed_codes(net, seed), np.arange(70) / 7
     codes[0] = -1
-    given = rows.Given(
-        resolve(engine_of(net.model), None, {net.variables[1]: "s0"} if seed % 3 == 0 else None)
-    )
+    given = resolve(engine, do={net.variables[1]: "s0"} if seed % 3 == 0 else None)
 
     def answers():
         return [
@@ -40,9 +38,9 @@ def test_a_circuit_agrees_with_planning_each_row(seed, zeros):
         ]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(row_groups, "_FEWEST_ROWS", 1)
+        patch.setattr(row_groups, "FEWEST_ROWS", 1)
         patch.setattr(row_groups, "_WORTH_SPLITTING", 500 if seed % 2 else 10**9)
-        assert list(row_groups.circuit_groups(engine, given.findings, rows.EVIDENCE, codes))
+        assert list(row_groups.circuit_groups(engine, given, rows.EVIDENCE, codes))
         together = answers()
         patch.setattr(dispatch, "FEWEST_ROWS", 1000)
         for ours, theirs in zip(together, answers(), strict=True):

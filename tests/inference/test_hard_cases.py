@@ -55,6 +55,11 @@ def test_the_error_names_only_the_findings_that_clash():
         net.query("N0", evidence)
 
 
+def test_a_cell_that_the_likelihood_rules_out_is_the_one_blamed():
+    with pytest.raises(pgm.ImpossibleEvidenceError, match="'A' leaves it no state"):
+        binary(A=0.3, T=0.5).predict_proba({"A": "t"}, "T", likelihood={"A": {"t": 0, "f": 1}})
+
+
 def test_an_observed_target_is_certain_and_still_checked():
     net = IMPOSSIBLE["unconnected"][0]
     assert dict(net.query("B", {"B": "f"})) == {"t": 0, "f": 1}
@@ -209,6 +214,9 @@ def test_an_estimate_from_too_few_effective_samples_is_refused():
         ({"memory_limit": "lots"}, "memory_limit"),
         ({"evidence": ["Gas"]}, "must be a mapping"),
         ({"evidence": pd.Series(["yes", "no"], ["Gas", "Gas"])}, "twice"),
+        ({"evidence": pd.DataFrame({"Gas": ["yes"]})}, "one case, not a table"),
+        ({"evidence": {"Gas": {"yes": 0.9, "no": 0.1}}}, "use likelihood="),
+        ({"memory_limit": True}, "memory_limit"),
         ({"evidence": {"Gas": []}}, "empty set"),
         ({"evidence": {"Gas": "yes"}, "do": {"Gas": "no"}}, "'Gas' leaves it no state"),
         ({"likelihood": {"Gas": {"yes": 0.9}}}, "one weight for each"),

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import pgm_engine as pgm
 from pgm_engine.inference import rows
-from pgm_engine.inference.discrete import solver, workspace
+from pgm_engine.inference.discrete import solver, stepping, workspace
 from pgm_engine.inference.discrete.structure import JOINT, WANTED
 from pgm_engine.inference.engine import engine_of
 from pgm_engine.inference.findings import resolve
@@ -113,10 +113,11 @@ def test_marginals_of_a_network_that_is_too_wide_for_one_pass():
 
 def test_splitting_steps_among_threads_changes_no_bit(monkeypatch):
     net = standard_network("water")
-    monkeypatch.setattr(solver, "_WORTH_SPLITTING", 10**15)
+    monkeypatch.setattr(solver, "WORTH_SPLITTING", 10**15)
     whole = net.marginals().to_pandas()
-    monkeypatch.setattr(solver, "_WORTH_SPLITTING", 1000)
-    monkeypatch.setattr(solver, "_WORK_BETWEEN_INTERRUPTS", 30_000)
+    monkeypatch.setattr(solver, "WORTH_SPLITTING", 1000)
+    monkeypatch.setattr(stepping, "WORTH_SPLITTING", 1000)
+    monkeypatch.setattr(stepping, "_WORK_BETWEEN_INTERRUPTS", 30_000)
     assert net.marginals().to_pandas().equals(whole)
 
 

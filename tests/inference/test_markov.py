@@ -14,6 +14,7 @@ import pgm_engine as pgm
 from pgm_engine.cli.commands.query import command
 from pgm_engine.factors.graph import FactorGraph, Potential
 from pgm_engine.inference import exact, tabular
+from pgm_engine.inference.discrete.solver import work_of
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
 
@@ -97,7 +98,7 @@ def test_a_shuffled_grid_gets_an_order_near_its_width():
     ]
     engine = Engine(FactorGraph([2] * 196, [Potential(pair, np.full(4, 3.0)) for pair in links]))
     findings = resolve(engine, None)
-    assert exact.work_of(engine, findings) < 150 * 2**16
+    assert work_of(engine, findings) < 150 * 2**16
     expected = 196 * math.log(2) + len(links) * math.log(3)
     assert exact.log_probability(engine, findings) == pytest.approx(expected)
 
@@ -146,3 +147,27 @@ def test_rows_against_the_full_joint(count):
         assert joint[*best] == joint[seen].max()
     with pytest.raises(pgm.NetworkError, match="as evidence"):
         tabular.posterior_table(model, frame, "A", tabular.RowOptions(do={"B": 0}))
+
+
+@pytest.mark.parametrize("spread", [1, 100])
+def test_a_long_strip_against_its_transfer_matrix(spread):
+    """The total is far out of range. Mild weights are rescaled, and wild ones take logarithms."""
+    height, length, rng = 10, 100, np.random.default_rng(0)
+    cells = np.arange(height * length).reshape(length, height)
+    links = [pair for line in (*cells, *cells.T) for pair in itertools.pairwise(line.tolist())]
+    logs = dict(zip(links, spread * rng.uniform(-2, 2, (len(links), 2, 2)), strict=True))
+    forward = np.zeros((2,) * height)  # over the last cell met in each line
+    for cell in cells.ravel().tolist():
+        lines = np.moveaxis(forward, cell % height, -1)
+        if cell >= height:
+            lines = np.logaddexp.reduce(lines[..., None] + logs[cell - height, cell], axis=-2)
+        forward = np.moveaxis(lines, -1, cell % height)
+        if cell % height:
+            forward = forward + logs[cell - 1, cell].reshape(
+                2, 2, *[1] * (height - 1 - cell % height)
+            )
+    last = np.logaddexp.reduce(forward.reshape(-1, 2))
+    engine = Engine(FactorGraph([2] * cells.size, [Potential(k, np.exp(logs[k])) for k in links]))
+    total = np.logaddexp(*last)
+    assert exact.log_probability(engine, resolve(engine)) == pytest.approx(total, rel=1e-12)
+    np.testing.assert_allclose(exact.marginals(engine, resolve(engine))[-2:], np.exp(last - total))

@@ -30,6 +30,14 @@ def test_possibly_impossible_evidence_stays_in_the_plan():
     assert net.plan("T", {"A": "t", "B": "f"}).constants == ("P(B=f | A=t)",)
 
 
+def test_a_plan_tells_soft_evidence_from_a_set_and_refuses_a_contradiction():
+    net, soft = pgm.example("fraud"), {"Gas": {"yes": 0.2, "no": 0.5}}
+    plan = net.plan("Fraud", {"Age": ["<30", ">50"]}, likelihood=soft)
+    assert plan.question == "P(Fraud | Age in {<30, >50}, likelihood(Gas))"
+    with pytest.raises(pgm.ImpossibleEvidenceError, match="'Gas' leaves it no state"):
+        net.plan("Fraud", {"Gas": "yes"}, do={"Gas": "no"})
+
+
 def test_the_order_of_a_grid_is_near_its_width():
     assert grid(30).plan("G29_29").largest_table <= 2**32
 

@@ -63,6 +63,7 @@ READ = 64
 IN_LOGS = 128
 NARROW = 256
 INTERLEAVE = 512  # maximise in the given order, even inside sums, which gives an upper bound
+RESCALED = 1024  # the caller has kept the tables in range
 PLAN = SELECT | ARRANGE
 AT_ONCE = PLAN | RUN | READ
 
@@ -123,7 +124,7 @@ def solve(
             run_step(program, memory, loops, step, Share(0, 1, memory.arena))
     if not job & READ:
         return SETTLED, 0.0
-    is_trusted, log_weight = read_log_weight(program, memory, net.headroom)
+    is_trusted, log_weight = read_log_weight(program, memory, 0 if job & RESCALED else net.headroom)
     if log_weight > -np.inf:
         if goal == JOINT:
             read_joint(net, request, program, memory, notes, tail(out, 0))

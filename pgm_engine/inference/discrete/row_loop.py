@@ -18,7 +18,7 @@ from pgm_engine.inference.discrete.kernels import (
     solve,
     trace,
 )
-from pgm_engine.inference.discrete.solver import write_weights
+from pgm_engine.inference.discrete.stepping import write_weights
 from pgm_engine.inference.discrete.structure import FAMILIES, TRACE
 from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
@@ -26,6 +26,8 @@ from pgm_engine.inference.findings import Findings
 from pgm_engine.jit import kernel, map_threads
 from pgm_engine.progress import progress_bar
 
+FEWEST_ROWS = 64
+"""For fewer, this loop is quicker than unrolling a circuit."""
 _CELLS_PER_BLOCK = 100_000
 
 

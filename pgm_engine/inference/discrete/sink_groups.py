@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgm_engine.factors.graph import NONE
+from pgm_engine.graph.dag import closure
 from pgm_engine.inference.discrete.solver import BRIEF_SEARCH, Solver
 from pgm_engine.inference.discrete.structure import CUT, WANTED
 from pgm_engine.model.labels import MISSING
@@ -41,13 +42,11 @@ def marginals_by_group(whole: Solver, out: np.ndarray) -> float:
 def _sinks(whole: Solver) -> list[int]:
     """The wanted variables that no other wanted or observed one brings in as an ancestor."""
     findings, graph = whole.findings, whole.engine.graph
-    is_asked = (findings.all_codes == MISSING) & (findings.all_roles & WANTED != 0)
-    is_kept = (is_asked | (findings.all_codes != MISSING)) & (findings.all_roles & CUT == 0)
-    ancestors: set[int] = set()
-    for variable in reversed(graph.top_down):
-        if is_kept[variable] or (variable in ancestors and not findings.all_roles[variable] & CUT):
-            ancestors.update(graph.parents(variable))
-    asked = np.flatnonzero(is_asked).tolist()
+    is_observed, roles = findings.all_codes != MISSING, findings.all_roles
+    parents = [() if role & CUT else graph.parents(v) for v, role in enumerate(roles.tolist())]
+    kept = np.flatnonzero(is_observed | (roles & WANTED != 0)).tolist()
+    ancestors = closure((parent for variable in kept for parent in parents[variable]), parents)
+    asked = [variable for variable in kept if not is_observed[variable]]
     return [v for v in asked if v not in ancestors and graph.distributions[v] != NONE]
 
 

@@ -1,14 +1,13 @@
 """Questions that one compiled call does not settle.
 
-The solver searches for a better order, conditions on variables until the tables fit in memory,
-spreads large steps over the cores, and runs again in logarithms where numbers may have underflowed.
+The solver searches for a better order, and conditions on variables until the tables fit in memory.
+Where numbers may have underflowed it runs again, rescaled or in logarithms.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -20,10 +19,10 @@ from pgm_engine.inference.discrete.kernels import (
     NARROW,
     PLAN,
     READ,
+    RESCALED,
     RUN,
     SETTLED,
     read_families,
-    run_steps,
     solve,
     trace,
 )
@@ -37,9 +36,14 @@ from pgm_engine.inference.discrete.program import (
     TABLE_END,
     UNBOUNDED,
     UNIT,
-    WEIGHTS_START,
     WORK,
     quick_budget,
+)
+from pgm_engine.inference.discrete.stepping import (
+    WORTH_SPLITTING,
+    run_all,
+    run_rescaled,
+    write_weights,
 )
 from pgm_engine.inference.discrete.structure import (
     CONDITIONED,
@@ -51,10 +55,9 @@ from pgm_engine.inference.discrete.structure import (
     WANTED,
 )
 from pgm_engine.inference.discrete.workspace import Workspace, borrowed
-from pgm_engine.inference.engine import NO_OUTPUT, Engine, never_zero
+from pgm_engine.inference.engine import NO_OUTPUT, Engine
 from pgm_engine.inference.findings import Findings
 from pgm_engine.inference.limits import MAX_CONDITIONED_WORK
-from pgm_engine.jit import map_threads, thread_count
 from pgm_engine.model.display import bytes_text
 from pgm_engine.progress import progress_bar
 
@@ -63,8 +66,12 @@ _GREEDY_EFFORT, BRIEF_SEARCH = (0.05, 1e7), (0.005, 1e6)
 _ANNEALING_SHARE, _SHORTEST_ANNEALING, _LONGEST_ANNEALING = 0.05, 1e6, 3e8
 _EFFORT_BETWEEN_CASES = 1e6
 _WORK_PER_CASE = 50_000  # what going through a case costs besides its multiplications
-_WORTH_SPLITTING = 1_000_000
-_WORK_BETWEEN_INTERRUPTS = 100_000_000
+
+
+def work_of(engine: Engine, findings: Findings, goal: int = FAMILIES) -> int:
+    """The multiplications of a question in the standing order."""
+    with borrowed(engine.needs) as space:
+        return Solver(engine, findings, goal, space).plan().work
 
 
 class Solver:
@@ -227,41 +234,30 @@ class Solver:
         return codes
 
     def _run_case(self, out: np.ndarray) -> float:
-        self.space.reserve(int(self.program.tally[MEMORY]))
-        while True:
-            write_weights(self.engine, self.findings, self.space, self.in_logs)
-            is_small = self.work < 2 * _WORTH_SPLITTING
-            if not is_small:
-                self._run_steps()
-            status, log_weight = self._call(READ | RUN * is_small, out)
+        space = self.space
+        space.reserve(int(self.program.tally[MEMORY]))
+        write_weights(self.engine, self.findings, space, self.in_logs)
+        if not (is_small := self.work < 2 * WORTH_SPLITTING):
+            run_all(self.engine, space, self.in_logs)
+        status, log_weight = self._call(READ | RUN * is_small, out)
+        if status == SETTLED:
+            return log_weight
+        # A trace and a derivative compare a table with its operands, so all must have one scale.
+        may_rescale = self.goal not in (TRACE, DERIVATIVES)
+        if (
+            may_rescale
+            and (log_scale := run_rescaled(self.engine, self.findings, space)) is not None
+        ):
+            status, log_weight = self._call(READ | RESCALED, out)
             if status == SETTLED:
-                return log_weight
-            self.in_logs = True
+                return log_weight + log_scale
+        self.in_logs = True
+        return self._run_case(out)
 
     def _call(self, stages: int, out: np.ndarray = NO_OUTPUT) -> tuple[int, float]:
         space, job = self.space, self.goal | stages | IN_LOGS * self.in_logs | self.options
         arrays = (self.order, space.scratch, space.arena, space.room, self.findings.request)
         return solve(self.engine.structure, self.values, *arrays, job, out)
-
-    def _run_steps(self) -> None:
-        self._call(0)  # sets the constant
-        first, end = self.step_range
-        costs = self.program.costs[first:end]
-        is_large = costs >= _WORTH_SPLITTING
-        ends_stretch = np.diff(np.cumsum(costs) // _WORK_BETWEEN_INTERRUPTS, prepend=0) > 0
-        done = first
-        for step in (first + np.flatnonzero(is_large | ends_stretch)).tolist():
-            self._run_part((done, step), 1, 0)
-            stretches = 1 + int(costs[step - first]) // _WORK_BETWEEN_INTERRUPTS
-            parts = stretches * thread_count()
-            list(map_threads(partial(self._run_part, (step, step + 1), parts), range(parts)))
-            done = step + 1
-        self._run_part((done, end), 1, 0)
-
-    def _run_part(self, steps: tuple[int, int], parts: int, part: int) -> None:
-        tables = (self.values, self.space.scratch, self.space.arena, self.in_logs)
-        with borrowed(self.engine.needs) as own:
-            run_steps(*tables, steps, (part, parts), own.room, own.arena)
 
     def _best_to_condition_on(self) -> int | None:
         """The variable on which the most entries of the large tables hang."""
@@ -296,11 +292,3 @@ class Solver:
             f"{bytes_text(self.findings.memory_limit)}. {advice} For an estimate of each "
             'posterior, call query or marginals with method="sampling".'
         )
-
-
-def write_weights(engine: Engine, findings: Findings, space: Workspace, in_logs: bool) -> None:
-    """Put the likelihoods where their leaves point."""
-    for variable, logs in findings.weights.items():
-        start = WEIGHTS_START + engine.state_starts[variable]
-        weights = logs if in_logs else never_zero(np.exp(logs), logs > -math.inf)
-        space.arena[start : start + len(logs)] = weights

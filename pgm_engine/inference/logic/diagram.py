@@ -58,21 +58,16 @@ class Diagram:
         chances = np.concatenate([[[1.0, 0.0]], events, np.zeros((len(operands), 2))])
         stack = np.zeros((len(events) + 2, 4), np.int64)
         self.steps = Steps(padded, last_use, np.zeros(count, np.int64), chances, stack)
-        self.store, self.done, self.live = (
-            self._new_store(np.empty((1, 4), np.int32), np.empty((1, 2))),
-            1,
-            1,
-        )
+        self.store = self._new_store(np.empty((1, 4), np.int32), np.empty((1, 2)))
+        self.done = self.live = 1
 
     def advance(self, room: int) -> bool:
         """Go on with room for so many nodes, and without the dead ones. Say whether all is done."""
         old = self.store
-        arrays = (
-            old[:2]
-            if room == len(old.nodes)
-            else (np.empty((room, 4), np.int32), np.empty((room, 2)))
-        )
-        self.store = self._new_store(*arrays)
+        if room == len(old.nodes):
+            self.store = self._new_store(old.nodes, old.chances)
+        else:
+            self.store = self._new_store(np.empty((room, 4), np.int32), np.empty((room, 2)))
         _copy_live(old, self.store, self.steps, self.done, np.zeros(old.used[0], np.int32))
         del old
         self.live = int(self.store.used[0])

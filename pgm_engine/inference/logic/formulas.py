@@ -30,6 +30,8 @@ class Formulas:
         self._count = 0
 
     def event(self, true: float, false: float) -> int:
+        if not (true and false):
+            return TRUE if true else FALSE
         self._count += 1
         self.events[self._count] = true, false
         return 2 * self._count
@@ -42,6 +44,9 @@ class Formulas:
         self._count += 1
         self.gates[self._count] = ALL if rule == len(operands) else rule, operands
         return 2 * self._count
+
+    def all_of(self, literals: list[int]) -> int:
+        return self.gate(ALL, [literal for literal in literals if literal != TRUE] or [TRUE])
 
     def simplify(self) -> None:
         """Each round lets the next find more; the first few find nearly all."""
@@ -89,9 +94,8 @@ class Formulas:
 
         for number, (rule, operands) in self.gates.items():
             # From the bottom up, each operand lands above what is built, which is then not copied.
-            ready = sorted(
-                (literals[x >> 1] ^ x & 1 for x in operands), key=lambda x: -tops[x >> 1]
-            )
+            ready = [literals[operand >> 1] ^ operand & 1 for operand in operands]
+            ready.sort(key=lambda literal: -tops[literal >> 1])
             literals[number] = _joined(rule, ready, both)
         outputs = [literals[output >> 1] ^ output & 1 for output in self.outputs]
         events = np.array([self.events[event] for event in order]).reshape(-1, 2)
@@ -107,16 +111,12 @@ class Formulas:
         for number, (rule, operands) in list(gates.items()):
             flat: list[int] = []
             for operand in operands:
-                inner = gates.get(operand >> 1)
-                if operand >> 1 in same:
-                    flat.append(same[operand >> 1] ^ operand & 1)
-                elif (
-                    inner
-                    and rule == inner[0] == ALL
-                    and not operand & 1
-                    and uses[operand >> 1] == 1
-                ):
-                    flat += gates.pop(operand >> 1)[1]
+                inner, is_negated = divmod(operand, 2)
+                is_private = inner in gates and uses[inner] == 1
+                if inner in same:
+                    flat.append(same[inner] ^ is_negated)
+                elif is_private and not is_negated and rule == gates[inner][0] == ALL:
+                    flat += gates.pop(inner)[1]
                 else:
                     flat.append(operand)
             gates[number] = rule, flat if rule != ALL else list(dict.fromkeys(flat))
@@ -135,11 +135,9 @@ class Formulas:
         for literal, gates in places.items():
             is_free = literal >> 1 in self.events and literal ^ 1 not in places and -1 not in gates
             if is_free and (leader := leaders.setdefault((*gates,), literal)) != literal:
-                true, false = self.events[leader >> 1][:: -1 if leader & 1 else 1]
-                also, fails = self.events.pop(literal >> 1)[:: -1 if literal & 1 else 1]
-                self.events[leader >> 1] = (true * also, false + true * fails)[
-                    :: -1 if leader & 1 else 1
-                ]
+                true, false = _signed(self.events[leader >> 1], leader)
+                also, fails = _signed(self.events.pop(literal >> 1), literal)
+                self.events[leader >> 1] = _signed((true * also, false + true * fails), leader)
                 merged.add(literal)
         for number in {number for literal in merged for number in places[literal]}:
             self.gates[number] = ALL, [x for x in self.gates[number][1] if x not in merged]
@@ -160,9 +158,8 @@ class Formulas:
                     order.append(number)
                     new &= ~below[number]
                 else:
-                    waiting.append(
-                        [x >> 1 for x in self.gates[number][1][::-1] if x >> 1 not in seen]
-                    )
+                    inputs = [literal >> 1 for literal in reversed(self.gates[number][1])]
+                    waiting.append([inner for inner in inputs if inner not in seen])
         return order
 
     def _drawn_together(self, order: list[int]) -> list[int]:
@@ -175,17 +172,18 @@ class Formulas:
             places[number] = sum(places[x >> 1] for x in operands) / len(operands)
 
         def means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-            return np.bincount(groups, values, len(places)) / np.bincount(
-                groups, None, len(places)
-            ).clip(1)
+            counts = np.bincount(groups, None, len(places))
+            return np.bincount(groups, values, len(places)) / counts.clip(1)
 
         for _ in range(30):
-            places = (
-                means(members, means(gates, places[members])[gates])
-                .argsort(kind="stable")
-                .argsort()
-            )
+            middles = means(gates, places[members])
+            places = means(members, middles[gates]).argsort(kind="stable").argsort()
         return sorted(order, key=places.__getitem__)
+
+
+def _signed(chances: tuple[float, ...], literal: int) -> tuple[float, ...]:
+    """The chances of true and false, swapped for a negated literal."""
+    return chances[::-1] if literal & 1 else chances
 
 
 def _joined(rule: int, operands: list[int], both: Callable[[int, int], int]) -> int:

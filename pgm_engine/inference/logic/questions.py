@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
-from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.graph.dag import closure
+from pgm_engine.inference.discrete.solver import work_of
 from pgm_engine.inference.discrete.structure import CUT, EVIDENCE, JOINT, MARGINALS, WANTED
-from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
 from pgm_engine.inference.logic.diagram import BYTES_A_NODE, FALSE, TRUE, Diagram
-from pgm_engine.inference.logic.formulas import ALL, ODD, Formulas
+from pgm_engine.inference.logic.formulas import ODD, Formulas
 from pgm_engine.model.definitions import Gate
 from pgm_engine.model.labels import MISSING
 
@@ -27,28 +27,21 @@ _SMALLEST_CHANCE = 1e-280
 def by_diagram(engine: Engine, findings: Findings, goal: int, out: np.ndarray) -> float | None:
     """As `settle`; or None unless all that matters is gates and roots of two states, and fits."""
     targets = np.flatnonzero(findings.all_roles & WANTED).tolist() if goal != EVIDENCE else []
-    is_plain = goal in (EVIDENCE, MARGINALS) or (
-        goal == JOINT and len(targets) <= _MOST_JOINT_TARGETS
-    )
-    if findings.weights or not is_plain or max(targets, default=0) >= engine.count:
+    is_small_joint = goal == JOINT and len(targets) <= _MOST_JOINT_TARGETS
+    if findings.weights or not (is_small_joint or goal in (EVIDENCE, MARGINALS)):
         return None
-    if (posed := _posed(engine, findings, targets)) is None:
+    if (variables := _tree_variables(engine, findings, targets)) is None:
         return None
-    formulas, literals, given, log_weight = posed
-    if goal == MARGINALS and given != TRUE:
-        # A diagram joins each variable with the findings in turn, where elimination takes one pass.
-        with borrowed(engine.needs) as space:
-            if Solver(engine, findings, goal, space).plan().work < findings.memory_limit:
-                return None
+    formulas, literals, given, log_weight = _posed(engine, findings, variables)
     if goal == MARGINALS:
+        # A diagram joins each variable with the findings in turn, where elimination takes one pass.
+        if given != TRUE and work_of(engine, findings, goal) < findings.memory_limit:
+            return None
         # The events are ordered as they are met from the first outputs, so the top goes first.
-        targets = [v for v in reversed(literals) if findings.roles[v] & WANTED]
+        targets = [v for v in reversed(variables) if findings.roles[v] & WANTED]
     states = [(literals[target], literals[target] ^ 1) for target in targets]
     cases = product(*states) if goal == JOINT else ([x] for pair in states for x in pair)
-    formulas.outputs = [
-        given,
-        *(formulas.gate(ALL, [*filter(None, [given, *case])] or [TRUE]) for case in cases),
-    ]
+    formulas.outputs = [given, *(formulas.all_of([given, *case]) for case in cases)]
     formulas.simplify()
     if (chances := _chances(formulas, min(findings.memory_limit // BYTES_A_NODE, 1 << 29))) is None:
         return None
@@ -58,55 +51,56 @@ def by_diagram(engine: Engine, findings: Findings, goal: int, out: np.ndarray) -
         out[:] = chances[1:] / chances[1:].sum()
     elif goal == MARGINALS:
         out[:], pairs = 0, chances[1:].reshape(-1, 2)
-        out[np.add.outer(np.take(engine.state_starts, targets), [0, 1])] = pairs / pairs.sum(
-            1, keepdims=True
-        )
+        places = np.add.outer(np.take(engine.state_starts, targets), [0, 1])
+        out[places] = pairs / pairs.sum(axis=1, keepdims=True)
     return log_weight + math.log(chances[0])
 
 
+def _tree_variables(engine: Engine, findings: Findings, targets: list[int]) -> list[int] | None:
+    """Those that matter, parents first; or None, if they are not a tree of enough gates."""
+    if max(targets, default=0) >= engine.count:
+        return None
+    model, is_cut = engine.model, (findings.roles & CUT).tolist()
+    parents = [() if cut else own for cut, own in zip(is_cut, model.parents, strict=True)]
+    needed = closure([*targets, *np.flatnonzero(findings.codes != MISSING).tolist()], parents)
+    gates = [variable for variable in needed if parents[variable]]
+    is_tree = all(engine.sizes[variable] == 2 for variable in needed) and all(
+        isinstance(model.nodes[gate].definition, Gate) for gate in gates
+    )
+    if not is_tree or len(gates) < FEWEST_GATES:
+        return None
+    return [variable for variable in model.topological_order if variable in needed]
+
+
 def _posed(
-    engine: Engine, findings: Findings, targets: list[int]
-) -> tuple[Formulas, dict[int, int], int, float] | None:
+    engine: Engine, findings: Findings, variables: list[int]
+) -> tuple[Formulas, dict[int, int], int, float]:
     """The formulas, the literal of each variable's first state, that of the findings on gates, and
-    the log probability of those on roots.
+    the log probability of those on roots. As a literal, a code says whether it is the first state.
     """
     model, codes, roles = engine.model, findings.codes.tolist(), findings.roles.tolist()
-    needed = {*targets, *np.flatnonzero(findings.codes != MISSING).tolist()}
-    for variable in reversed(model.topological_order):
-        if variable in needed:
-            parents = () if roles[variable] & CUT else model.parents[variable]
-            is_gate = isinstance(model.nodes[variable].definition, Gate)
-            if engine.sizes[variable] != 2 or not (is_gate or not parents):
-                return None
-            needed.update(parents)
-    if sum(bool(model.parents[variable]) for variable in needed) < FEWEST_GATES:
-        return None
     formulas, literals, found, log_weight = Formulas(), dict[int, int](), [], 0.0
-    for variable in filter(needed.__contains__, model.topological_order):
+    for variable in variables:
         code, gate = codes[variable], model.nodes[variable].definition
+        literals[variable] = code
         if roles[variable] & CUT:
-            literal = code
-        elif isinstance(gate, Gate):
+            continue
+        if isinstance(gate, Gate):
             causes = zip(model.parents[variable], gate.active, strict=True)
-            operands = [
-                literals[p] ^ active[0] if len(active) == 1 else TRUE for p, active in causes
-            ]
-            literal = (
-                formulas.gate(ODD if gate.when == "odd" else gate.threshold, operands) ^ gate.effect
-            )
-            found += [] if code == MISSING else [literal ^ code]
+            operands = [literals[p] ^ on[0] if len(on) == 1 else TRUE for p, on in causes]
+            rule = ODD if gate.when == "odd" else gate.threshold
+            literal = formulas.gate(rule, operands) ^ gate.effect
+            if code == MISSING:
+                literals[variable] = literal
+            else:
+                found.append(literal ^ code)
+            continue
+        row = engine.graph.part(engine.values, engine.graph.distributions[variable]).tolist()
+        if code == MISSING:
+            literals[variable] = formulas.event(*row)
         else:
-            factor = engine.graph.distributions[variable]
-            row = engine.graph.part(engine.values, factor).tolist()
-            if len(engine.graph.scopes[factor]) > 1:
-                return None
-            if code != MISSING:
-                log_weight += math.log(row[code]) if row[code] else -math.inf
-            literal = (
-                formulas.event(*row) if code == MISSING and all(row) else TRUE if row[0] else FALSE
-            )
-        literals[variable] = literal if code == MISSING else code
-    return formulas, literals, formulas.gate(ALL, found or [TRUE]), log_weight
+            log_weight += math.log(row[code]) if row[code] else -math.inf
+    return formulas, literals, formulas.all_of(found), log_weight
 
 
 def _chances(formulas: Formulas, most_room: int) -> np.ndarray | None:

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -56,7 +55,7 @@ def worlds(spec, evidence, do):
 @pytest.mark.parametrize("seed", range(100))
 def test_every_goal_agrees_with_the_truth_table(seed, monkeypatch):
     monkeypatch.setattr(questions, "FEWEST_GATES", 0)
-    monkeypatch.setattr(questions.Solver, "plan", lambda _: SimpleNamespace(work=math.inf))
+    monkeypatch.setattr(questions, "work_of", lambda *_: math.inf)
     rng = random.Random(seed)
     spec = random_tree(rng)
     picked = [{name: rng.choice(STATES)} for name in rng.sample(sorted(spec), 3)]

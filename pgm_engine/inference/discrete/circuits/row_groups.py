@@ -13,7 +13,7 @@ import numpy as np
 
 from pgm_engine.inference.discrete.circuits.running import run_circuit
 from pgm_engine.inference.discrete.circuits.unrolling import Circuit, unrolled
-from pgm_engine.inference.discrete.row_loop import Rows, spread
+from pgm_engine.inference.discrete.row_loop import FEWEST_ROWS, Rows, spread
 from pgm_engine.inference.discrete.solver import Solver
 from pgm_engine.inference.discrete.structure import ANY_STATE, FAMILIES, WEIGHTED
 from pgm_engine.inference.discrete.workspace import borrowed
@@ -21,7 +21,6 @@ from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
 from pgm_engine.model.labels import MISSING
 
-_FEWEST_ROWS = 64
 _CELLS_PER_BLOCK = 200_000
 _TERMS_A_VARIABLE = 500
 """Beyond this, planning each row for its own gaps is quicker."""
@@ -74,7 +73,7 @@ def circuit_groups(
             solver = Solver(engine, _with_columns(given, shares), goal, space)
             solver.options = 0  # no narrowing, since the states in the findings stand for any
             solver.plan()
-            if len(rows) < _FEWEST_ROWS or solver.work > _HOPELESS * most:
+            if len(rows) < FEWEST_ROWS or solver.work > _HOPELESS * most:
                 continue
             savings = _savings(solver, shares)
             if savings.max() * len(rows) > _WORTH_SPLITTING:
