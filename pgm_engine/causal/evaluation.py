@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.causal.formulas import Formula, Probability, Ratio, Term
-from pgm_engine.decisions.products import Product
 from pgm_engine.factors.graph import Potential
+from pgm_engine.inference.products import Product
 
 Tables = Callable[[Probability], np.ndarray]
 """A term's values, with an axis for each free variable in ascending order, and NaN if unknown."""

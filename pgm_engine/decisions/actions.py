@@ -16,7 +16,7 @@ from pgm_engine.data.parts import is_dask, map_partitions
 from pgm_engine.decisions.capacity import assign
 from pgm_engine.decisions.choosing import least_loss
 from pgm_engine.decisions.joint import as_one_variable
-from pgm_engine.decisions.loss_cells import RowContext
+from pgm_engine.decisions.loss_cells import RowContext, row_text
 from pgm_engine.decisions.losses import Losses, LossTable, labelled_variable, match_losses
 from pgm_engine.decisions.posteriors import read_posteriors
 from pgm_engine.errors import ConstraintError, DataError, UnknownNameError, check_choice
@@ -143,7 +143,7 @@ def _groups(per: Any, rows: RowContext) -> dict[str, np.ndarray]:
         return {"": np.arange(len(rows.index))}
     keys = rows.column(per, "per=") if isinstance(per, str) else rows.aligned(per, "per=")
     if keys.hasnans:
-        raise DataError(f"per= gives row {int(keys.isna().argmax()) + 1:,} no group.")
+        raise DataError(f"per= gives {row_text(rows.index, int(keys.isna().argmax()))} no group.")
     groups = keys.groupby(keys.array, sort=False, observed=True).indices
     return {f" of the group {str(key)!r}": positions for key, positions in groups.items()}
 
@@ -173,24 +173,19 @@ def realised_loss(
     if isinstance(decisions, Decision):
         raise DataError("realised_loss() needs decisions for a table of rows, not a single one.")
     actions = decisions.action if isinstance(decisions, Decisions) else decisions
-    indexed = [
-        part for part in (actions, truth, data) if isinstance(part, pd.Series | pd.DataFrame)
-    ]
+    indexed = [one for one in (actions, truth, data) if isinstance(one, pd.Series | pd.DataFrame)]
     rows = RowContext(indexed[0].index if indexed else pd.RangeIndex(np.size(actions)), data)
     losses = match_losses(loss, None, rows)
     truth = rows.column(truth, "truth") if isinstance(truth, str) else rows.aligned(truth, "truth")
     states = _codes(truth, losses.variable, "true states")
-    taken = _codes(
-        rows.aligned(actions, "The decisions"),
-        labelled_variable("action", losses.actions),
-        "actions",
-    )
+    choice = labelled_variable("action", losses.actions)
+    taken = _codes(rows.aligned(actions, "The decisions"), choice, "actions")
     labelled = np.flatnonzero(states != MISSING)
     if not len(labelled):
         raise DataError("No row has a true state.")
     if (taken[labelled] == MISSING).any():
-        row = labelled[np.argmax(taken[labelled] == MISSING)]
-        raise DataError(f"Row {row + 1:,} has a true state but no action.")
+        row = row_text(rows.index, labelled[np.argmax(taken[labelled] == MISSING)])
+        raise DataError(f"There is a true state but no action in {row}.")
     costs = losses.expected(states == np.arange(len(losses.fixed))[:, None])
     totals = np.array([costs[taken[labelled], labelled].sum(), *costs[:, labelled].sum(axis=1)])
     return pd.DataFrame(

@@ -33,6 +33,5 @@ def as_one_variable(posterior: Any, loss: LossTable) -> tuple[Any, LossTable]:
     ]
     states = map(", ".join, product(*(variable.states for variable in joint.scope)))
     index = pd.Index(states, name=", ".join(names))
-    return pd.Series(joint.to_numpy().ravel(), index), table.set_axis(
-        pd.Index(labels, name=index.name)
-    )
+    by_label = table.set_axis(pd.Index(labels, name=index.name))
+    return pd.Series(joint.to_numpy().ravel(), index), by_label

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_engine.data.columns import Columns, cell_numbers
-from pgm_engine.errors import DataError, LimitError, suggestion
+from pgm_engine.data.cells import cell_numbers
+from pgm_engine.data.columns import Columns
+from pgm_engine.errors import DataError, LimitError
 from pgm_engine.model.labels import parse_number
 from pgm_engine.model.variable import Variable
 
@@ -44,12 +45,10 @@ class RowContext:
             raise DataError(
                 f"{place} is {name!r}. If that names a column, pass its table as data=."
             )
-        if name not in self.data.columns:
-            near = suggestion(name, map(str, self.data.columns))
-            raise DataError(f"{place} cannot be read: the data has no column {name!r}.{near}")
-        if list(self.data.columns).count(name) > 1:
-            raise DataError(f"{place} cannot be read: the data has several columns {name!r}.")
-        return self.aligned(self.data[name], f"The column {name!r}")
+        if name not in (columns := Columns(self.data)):
+            raise DataError(f"{place} cannot be read. {columns.absence(name)}")
+        cells = pd.Series(columns[name], columns.index, copy=False)
+        return self.aligned(cells, f"The column {name!r}")
 
     def aligned(self, values: Any, subject: str) -> pd.Series:
         """One value a row. A Series is matched by its index, anything else by position."""
@@ -66,6 +65,11 @@ class RowContext:
         if not values.index.is_unique or not self.index.isin(values.index).all():
             raise DataError(f"{subject} does not have the index of the rows being decided.")
         return values.reindex(self.index)
+
+
+def row_text(index: pd.Index, row: int) -> str:
+    """Such as "row 3 (index 2)"."""
+    return Columns(pd.DataFrame(index=index)).row_place(row).replace("Row", "row", 1)
 
 
 def read_cell(cell: Any, place: str, rows: RowContext | None) -> float | np.ndarray:
@@ -90,7 +94,7 @@ def read_cell(cell: Any, place: str, rows: RowContext | None) -> float | np.ndar
 
 def _formula_values(text: str, place: str, rows: RowContext) -> np.ndarray:
     """Such as `Amount`, or `5 + 0.1 * Amount`. Nothing is evaluated as code."""
-    if rows.data is None or text in rows.data.columns:
+    if rows.data is None or text in Columns(rows.data):
         return _finite(rows.column(text, place), f"{place}, the column {text!r},")
     if len(text) > MAX_FORMULA_LENGTH:
         raise LimitError(f"{place} is longer than {MAX_FORMULA_LENGTH} characters.")
@@ -106,13 +110,11 @@ def _formula_values(text: str, place: str, rows: RowContext) -> np.ndarray:
 
 
 def _finite(values: pd.Series, subject: str) -> np.ndarray:
-    floats = cell_numbers(Columns(values.to_frame(_LOSS.name))[_LOSS.name], _LOSS)
+    columns = Columns(values.to_frame(_LOSS.name))
+    floats = cell_numbers(columns[_LOSS.name], _LOSS)
     if not np.isfinite(floats).all():
         row = int(np.argmin(np.isfinite(floats)))
-        value = values.iloc[row]
-        found = "no value" if np.isnan(floats[row]) else f"the value {str(value)!r}"
-        raise DataError(
-            f"{subject} has {found} in row {row + 1:,} (index {values.index[row]}); "
-            "a loss must be a finite number."
-        )
+        found = "no value" if np.isnan(floats[row]) else f"the value {str(values.iloc[row])!r}"
+        place = row_text(values.index, row)
+        raise DataError(f"{subject} has {found} in {place}; a loss must be a finite number.")
     return floats

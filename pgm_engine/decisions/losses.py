@@ -87,7 +87,7 @@ def match_losses(
     return Losses(variable, pd.Index(table.columns.tolist(), name="action"), fixed, varying)
 
 
-def loss_frame(loss: object, levels: int = 1) -> pd.DataFrame:
+def loss_frame(loss: Any, levels: int = 1) -> pd.DataFrame:
     if isinstance(loss, Mapping) and all(
         isinstance(column, Mapping | pd.Series) for column in loss.values()
     ):
@@ -98,11 +98,8 @@ def loss_frame(loss: object, levels: int = 1) -> pd.DataFrame:
             for row, state in enumerate(states):
                 cells[row, action] = column.get(state, math.nan)
         loss = pd.DataFrame(cells, pd.Index(states, dtype=object), list(loss), dtype=object)
-    if (
-        not isinstance(loss, pd.DataFrame)
-        or loss.index.nlevels > levels
-        or loss.columns.nlevels > 1
-    ):
+    is_frame = isinstance(loss, pd.DataFrame)
+    if not is_frame or loss.index.nlevels > levels or loss.columns.nlevels > 1:
         raise DataError(
             "The loss table must be a labelled DataFrame, or a mapping such as "
             f"{{action: {{state: loss}}}}. {_LAYOUT}"
@@ -159,9 +156,7 @@ def _state_codes(table: pd.DataFrame, variable: Variable) -> list[int]:
     try:
         codes = [variable.state_code(label) for label in labels]
     except UnknownNameError as error:
-        if all(variable.matches(action) for action in table.columns) and not any(
-            variable.matches(label) for label in labels
-        ):
+        if all(map(variable.matches, table.columns)) and not any(map(variable.matches, labels)):
             raise DataError(_TRANSPOSED) from None
         raise UnknownNameError(f"In the loss table: {error} {_LAYOUT}") from None
     if twice := repeated(variable.states[code] for code in codes):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm_engine.decisions.loss_cells import row_text
 from pgm_engine.decisions.losses import labelled_variable
 from pgm_engine.errors import DataError, listing
 from pgm_engine.model.holder import advice_for
@@ -97,7 +98,7 @@ def _checked(
     is_accepted = is_valid | is_marked if allow_marked else is_valid
     if not is_accepted.all():
         row = int(is_accepted.argmin())
-        place = "" if index is None else f" in row {row + 1:,} (index {index[row]})"
+        place = "" if index is None else f" in {row_text(index, row)}"
         can_mark = is_marked[row] and index is not None
         advice = " Pass impossible='mark' to leave such rows undecided." if can_mark else ""
         raise DataError(

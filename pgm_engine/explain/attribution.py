@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm_engine.errors import LimitError
 from pgm_engine.explain import shapley
-from pgm_engine.explain.relevance import independent_groups, relevant_findings
+from pgm_engine.explain.relevance import independent_groups, relevant
 from pgm_engine.explain.scores import Scores
 from pgm_engine.model.arguments import whole_number
 from pgm_engine.model.case import Case
@@ -40,8 +40,8 @@ class Attribution:
     def groups(self, observed: np.ndarray) -> list[Group]:
         """The relevant findings among the `observed`, in groups whose scores simply add up."""
         dag, target = self._scores.dag, self._scores.target
-        relevant = relevant_findings(dag, target, set(np.flatnonzero(observed).tolist()))
-        groups = independent_groups(dag, target, relevant)
+        findings = set(np.flatnonzero(observed).tolist())
+        groups = independent_groups(dag, target, findings & relevant(dag, {target}, findings))
         # Neither a mean nor the odds of one state against a mixture of several factorise.
         return [sum(groups, ())] if groups and len(self._scores.states) != 2 else groups
 

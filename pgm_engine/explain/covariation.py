@@ -35,9 +35,8 @@ def _vary_row(values: np.ndarray, gradient: np.ndarray, start: int, end: int) ->
             plain += gradient[entry]
     for entry in range(start, end):
         if entry != largest:
-            others = (
-                weighted - values[entry] * gradient[entry] + values[largest] * gradient[largest]
-            )
+            others = weighted - values[entry] * gradient[entry]
+            others += values[largest] * gradient[largest]
             mean = others / (mass - values[entry] + values[largest])
             gradient[entry] = _difference(gradient[entry], mean)
     if end - start == 1:

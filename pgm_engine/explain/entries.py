@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.tables import row_states
 from pgm_engine.model.variable import Variable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _Block(NamedTuple):
@@ -107,21 +110,27 @@ class Entries:
         condition = ", ".join(f"{name}={label}" for name, label in given.items()) + words
         return node.name, state, given, f"P({node.name}={state}{condition and ' | '}{condition})"
 
-    def labels(self) -> dict[str, np.ndarray]:
-        names: list[str] = []
-        states: list[str] = []
-        conditions: list[str] = []
+    def labels(self, entries: np.ndarray) -> dict[str, pd.Index]:
+        """Each text is made once, for the whole table or row that shares it."""
+        import pandas as pd
+
+        columns: dict[str, list[str]] = {"variable": [], "state": [], "given": []}
+        names, states, conditions = columns.values()
+        places = [np.zeros((3, 0), np.int32)]
         for node, table, parents, words in self._blocks:
+            rows, codes = np.indices(table.shape, np.int32).reshape(2, -1)
+            own = np.full_like(rows, len(names)), codes + len(states), rows + len(conditions)
+            places.append(np.array(own))
             parts = [[f"{parent.name}={state}" for state in parent.states] for parent in parents]
-            for row in product(*parts):
-                conditions += [", ".join(row) + words] * table.shape[1]
-            names += [node.name] * table.size
-            states += node.variable.states * len(table)
-        columns = {"variable": names, "state": states, "given": conditions}
-        return {
-            key: np.array([*column, *(dial.labels[at] for dial in self.dials)], object)
-            for at, (key, column) in enumerate(columns.items())
-        }
+            conditions += [", ".join(row) + words for row in product(*parts)]
+            names.append(node.name)
+            states += node.variable.states
+        for dial in self.dials:
+            places.append(np.array([[len(texts)] for texts in columns.values()], np.int32))
+            for texts, label in zip(columns.values(), dial.labels, strict=True):
+                texts.append(label)
+        chosen = zip(columns.items(), np.hstack(places)[:, entries], strict=True)
+        return {key: pd.Index(texts).take(own) for (key, texts), own in chosen}
 
     def _place(self, entry: int) -> tuple[_Block, int, int]:
         at = bisect_right(self.starts, entry) - 1

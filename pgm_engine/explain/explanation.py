@@ -92,10 +92,8 @@ class _Account(Result):
             for effect, share in zip(self.effects, shares, strict=True)
         ]
         if len(steps) > _BARS_SHOWN:
-            rest = shares[_BARS_SHOWN - 1 :]
-            steps[_BARS_SHOWN - 1 :] = [
-                (f"{len(rest):,} other findings", sum(rest), text(sum(rest)))
-            ]
+            count, rest = len(steps) - _BARS_SHOWN + 1, sum(shares[_BARS_SHOWN - 1 :])
+            steps[-count:] = [(f"{count:,} other findings", rest, text(rest))]
         return steps
 
     def _remarks(self) -> Iterator[str]:
@@ -132,9 +130,8 @@ class MeanShift(_Account):
         from pgm_engine.plot.explanations import draw_waterfall
 
         ends = [(f"{mean:.5g}", mean) for mean in (self.prior, self.posterior)]
-        return draw_waterfall(
-            self.target, ends, self._steps("{:+.4g}".format), path, ax, linear=True
-        )
+        steps = self._steps("{:+.4g}".format)
+        return draw_waterfall(self.target, ends, steps, path, ax, linear=True)
 
     def _parts(self) -> Sequence[Part]:
         lines = [f"The mean of {self.target} went from {self.prior:.5g} to {self.posterior:.5g}."]
@@ -213,9 +210,8 @@ class Explanation(_Account):
             return f"made {self._subject} {'certain' if log_factor > 0 else 'impossible'}"
         if abs(log_factor) < 1e-11:
             return "left the odds as they were"
-        return (
-            f"{'multiplied' if log_factor > 0 else 'divided'} the odds by {_size_text(log_factor)}"
-        )
+        verb = "multiplied" if log_factor > 0 else "divided"
+        return f"{verb} the odds by {_size_text(log_factor)}"
 
 
 def _exp(exponent: float) -> float:

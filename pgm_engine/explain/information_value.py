@@ -44,7 +44,7 @@ def _likelihoods(question: Question, numbers: list[int]) -> np.ndarray:
     rows = np.zeros((len(question.posterior), question.engine.state_starts[-1]))
     for state in np.flatnonzero(question.posterior).tolist():
         findings = question.given_target(state)
-        rows[state] = exact.marginals(question.engine, findings, question.limit, numbers)
+        rows[state] = exact.marginals(question.engine, findings, wanted=numbers)
     return rows
 
 

@@ -9,18 +9,18 @@ import pandas as pd
 
 from pgm_engine.errors import NetworkError
 from pgm_engine.explain.question import discrete_engine
+from pgm_engine.explain.relevance import relevant
 from pgm_engine.factors.lowering import parameter_starts
+from pgm_engine.graph.dag import as_dag
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
-from pgm_engine.inference.limits import memory_bytes
-from pgm_engine.model.arguments import checked_seed, whole_number
+from pgm_engine.model.arguments import checked_seed, tail_share, whole_number
 from pgm_engine.model.case import Case
 from pgm_engine.model.family import Node
 from pgm_engine.model.frames import state_index
 from pgm_engine.model.model import Model
 from pgm_engine.progress import progress_bar
-from pgm_engine.stats.conjugate.inputs import tail_share
 from pgm_engine.stats.conjugate.proportions import credible_bounds
 
 _NO_COUNTS = "Counts come from fit() and learn(), and are saved in YAML files only."
@@ -48,16 +48,15 @@ def posterior_intervals(
     engine = discrete_engine(model)
     if all(node.counts is None for node in model.nodes):
         raise NetworkError(f"The network has no counts. {_NO_COUNTS}")
-    targets, findings = model.select(target), resolve(engine, *case[:3])
-    tail, limit = tail_share(level), memory_bytes(case.memory_limit)
-    point = exact.posterior(engine, findings, targets, limit)
-    sampler = _TableSampler(engine, checked_seed(seed))
+    targets, findings, tail = model.select(target), resolve(engine, *case), tail_share(level)
+    point = exact.posterior(engine, findings, targets)
+    observed = set(np.flatnonzero(findings.codes >= 0).tolist())
+    drawn = relevant(as_dag(model), set(targets), observed, findings.weights)
+    sampler = _TableSampler(engine, sorted(drawn), checked_seed(seed))
     answers = np.empty((whole_number("draws", draws, 2, 10**7), len(point)))
     with progress_bar("Drawing networks", draws, "network") as bar:
         for answer in answers:
-            answer[:] = exact.posterior(
-                engine.with_values(sampler.draw()), findings, targets, limit
-            )
+            answer[:] = exact.posterior(engine.with_values(sampler.draw()), findings, targets)
             bar.update()
     variables = [model.variables[number] for number in targets]
     low, high = np.quantile(answers, [tail, 1 - tail], axis=0)
@@ -67,14 +66,16 @@ def posterior_intervals(
 class _TableSampler:
     """A table without counts is taken as certain, and a row of zero counts as unknown."""
 
-    def __init__(self, engine: Engine, seed: int | None) -> None:
-        self._random = np.random.default_rng(seed)
-        self._values, nodes = engine.graph.values.copy(), engine.model.nodes
-        sizes = np.diff(parameter_starts(engine.model))
-        self._drawn = np.flatnonzero(np.repeat([node.counts is not None for node in nodes], sizes))
-        tables = [node.counts for node in nodes if node.counts is not None]
-        self._counts = np.concatenate([(t + ~t.any(1, keepdims=True)).ravel() for t in tables])
-        self._widths = np.repeat([t.shape[1] for t in tables], [len(t) for t in tables])
+    def __init__(self, engine: Engine, variables: list[int], seed: int | None) -> None:
+        self._random, self._values = np.random.default_rng(seed), engine.graph.values.copy()
+        starts, places, counts, widths = parameter_starts(engine.model), [], [], []
+        for number in variables:
+            if (table := engine.model.nodes[number].counts) is not None:
+                places += range(starts[number], starts[number + 1])
+                counts.append(table + ~table.any(axis=1, keepdims=True))
+                widths += [table.shape[1]] * len(table)
+        self._drawn, self._widths = np.array(places, int), np.array(widths, int)
+        self._counts = np.concatenate([[], *counts], axis=None)
         self._starts = np.cumsum(self._widths) - self._widths
 
     def draw(self) -> np.ndarray:

@@ -28,16 +28,15 @@ class MixedScores(Scores):
         return sd + 1e-3 * abs(mean)
 
     def evidence(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-        told = self._mixed.told(*self._case[:3])._replace(memory_limit=self._limit)
+        told = self._mixed.told(*self._case)
         Posterior(self._mixed, told).checked()
         self.numbers, weights = told.numbers[:, None], told.findings and told.findings.weights
         return self._codes(told), {self._mixed.discrete[at]: weights[at] for at in weights or ()}
 
     def rows(self, cells: Cells) -> np.ndarray:
         self.numbers, codes = self._mixed.modelled(cells.numbers), cells.codes.astype(np.int32)
-        codes[self._mixed.continuous] = np.where(
-            np.isnan(self.numbers), MISSING, np.arange(codes.shape[1])
-        )
+        columns = np.arange(codes.shape[1])
+        codes[self._mixed.continuous] = np.where(np.isnan(self.numbers), MISSING, columns)
         return codes
 
     def finding(self, variable: int, code: int) -> str:
@@ -56,7 +55,7 @@ class MixedScores(Scores):
 
     def _intervene(self) -> list[int]:
         self._mixed = engine_of(self.model)
-        self._told = self._mixed.told(None, self._case.do, None)._replace(memory_limit=self._limit)
+        self._told = self._mixed.told(None, self._case.do, None, self._case.memory_limit)
         self.numbers = self._told.numbers[:, None]
         return np.flatnonzero(self._codes(self._told) != MISSING).tolist()
 

@@ -40,9 +40,7 @@ def best_policy(
 ) -> Policy:
     numbers, losses = question.other_variables(observed), question.losses(loss)
     target = question.variable
-    joint = exact.posterior(
-        question.engine, question.findings, [question.target, *numbers], question.limit
-    )
+    joint = exact.posterior(question.engine, question.findings, [question.target, *numbers])
     masses = joint.reshape(len(target.states), -1)
     possible = masses.any(axis=0)
     probabilities = masses.sum(axis=0)[possible]
@@ -59,6 +57,5 @@ def best_policy(
         "mistake": mistakes,
     }
     index = state_index([question.model.variables[number] for number in numbers])[possible]
-    return Policy(
-        pd.DataFrame(columns, index), float(probabilities @ least), float(probabilities @ mistakes)
-    )
+    table = pd.DataFrame(columns, index)
+    return Policy(table, float(probabilities @ least), float(probabilities @ mistakes))

@@ -11,7 +11,6 @@ from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine, engine_of
 from pgm_engine.inference.findings import Findings, resolve
-from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -21,21 +20,18 @@ if TYPE_CHECKING:
     from pgm_engine.decisions.losses import Losses, LossTable
 
 
-Givens = Case
-
-
 class Question:
     """Checked when made: the names exist, the evidence is possible, the target is unobserved."""
 
     def __init__(self, model: Model, target: str, case: Case) -> None:
         engine = discrete_engine(model)
-        self.engine, self.model, self._do = engine, model, case.do
+        self.engine, self.model, self._case = engine, model, case
         self.target = self.model.number(target)
         self.variable = self.model.variables[self.target]
-        self.findings, self.limit = resolve(engine, *case[:3]), memory_bytes(case.memory_limit)
+        self.findings = resolve(engine, *case)
         if self.findings.codes[self.target] != MISSING or self.target in self.findings.weights:
             raise observed_target(target)
-        self.posterior = exact.posterior(engine, self.findings, [self.target], self.limit)
+        self.posterior = exact.posterior(engine, self.findings, [self.target])
 
     def given_target(self, *states: int) -> Findings:
         """The findings, with the target in one of these states."""
@@ -60,8 +56,8 @@ class Question:
 
     def state_of_interest(self, state: Any) -> int:
         def prior() -> np.ndarray:
-            before = resolve(self.engine, None, self._do)
-            return exact.posterior(self.engine, before, [self.target], self.limit)
+            before = resolve(self.engine, None, self._case.do, None, self._case.memory_limit)
+            return exact.posterior(self.engine, before, [self.target])
 
         return int(states_of_interest(self.variable, self.posterior[None], state, prior)[0])
 

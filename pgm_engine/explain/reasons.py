@@ -63,9 +63,8 @@ def reasons_table(
         with np.errstate(over="ignore"):
             sizes = np.exp(share) if scores.states else share
         columns[f"{size}_{rank}"] = np.where(share != 0, sizes, np.nan)
-    return pd.DataFrame(
-        columns | {f"{size}_error": largest_errors}, asked.columns.index, copy=False
-    )
+    columns[f"{size}_error"] = largest_errors
+    return pd.DataFrame(columns, asked.columns.index, copy=False)
 
 
 def _labelled(scores: Scores, variables: np.ndarray, codes: np.ndarray) -> pd.Categorical:

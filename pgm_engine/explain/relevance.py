@@ -6,18 +6,19 @@ each variable and its parents are all joined to each other.
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from pgm_engine.graph.dag import Dag
 
 
-def relevant_findings(dag: Dag, target: int, observed: set[int]) -> set[int]:
-    """The findings that the others do not d-separate from the target.
+def relevant(
+    dag: Dag, targets: set[int], observed: set[int], weighed: Iterable[int] = ()
+) -> set[int]:
+    """The variables whose tables or findings can move the targets. `weighed` have soft evidence.
 
-    All the rest can be dropped together without changing the posterior.
+    The other findings are d-separated, and can be dropped together without changing the posterior.
     """
-    ancestry = dag.with_ancestors(observed | {target})
-    return observed & _joined(dag, ancestry, target, stops=observed)
+    return _joined(dag, dag.with_ancestors([*targets, *observed, *weighed]), targets, observed)
 
 
 def independent_groups(dag: Dag, target: int, observed: set[int]) -> list[tuple[int, ...]]:
@@ -26,15 +27,15 @@ def independent_groups(dag: Dag, target: int, observed: set[int]) -> list[tuple[
     groups, placed = [], set[int]()
     for finding in sorted(observed):
         if finding not in placed:
-            group = observed & _joined(dag, ancestry, finding, stops={target})
+            group = observed & _joined(dag, ancestry, {finding}, stops={target})
             groups.append(tuple(sorted(group)))
             placed |= group
     return groups
 
 
-def _joined(dag: Dag, ancestry: set[int], start: int, stops: Container[int]) -> set[int]:
+def _joined(dag: Dag, ancestry: set[int], start: set[int], stops: Container[int]) -> set[int]:
     """What a walk in the moral graph reaches, if it may end at `stops` but not pass them."""
-    reached, pending, visited_families = {start}, [start], set()
+    reached, pending, visited_families = set(start), list(start), set()
     while pending:
         node = pending.pop()
         for child in (node, *dag.children[node]):

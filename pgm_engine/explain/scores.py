@@ -5,6 +5,7 @@ Cases are codes, shaped (variables, cases). A continuous variable's code is a co
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from pgm_engine.graph.dag import Dag, as_dag
 from pgm_engine.inference import exact, rows
 from pgm_engine.inference.engine import engine_of
 from pgm_engine.inference.findings import resolve
-from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -37,7 +37,6 @@ class Scores:
     def __init__(self, model: Model, target: str, case: Case) -> None:
         self.model, self.target, self._case = model, model.number(target), case
         self.states, self.dag = model.variables[self.target].states, as_dag(model)
-        self._limit = memory_bytes(case.memory_limit)
         self.forced = self._intervene()
         if self.target in self.forced:
             raise observed_target(target)
@@ -47,8 +46,8 @@ class Scores:
 
     def evidence(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """The one case that was given, checked: its codes, and its likelihoods as logarithms."""
-        findings = resolve(self._engine, *self._case[:3])
-        exact.posterior(self._engine, findings, [self.target], self._limit)
+        findings = resolve(self._engine, *self._case)
+        exact.posterior(self._engine, findings, [self.target])
         return findings.codes.copy(), dict(findings.weights)
 
     def rows(self, cells: Cells) -> np.ndarray:
@@ -85,14 +84,13 @@ class Scores:
 
     def default_states(self, posteriors: np.ndarray, state: Any) -> np.ndarray:
         variable = self.model.variables[self.target]
-        return states_of_interest(
-            variable, posteriors, state, lambda: self.posteriors(self.nothing())
-        )
+        prior = partial(self.posteriors, self.nothing())
+        return states_of_interest(variable, posteriors, state, prior)
 
     def _intervene(self) -> list[int]:
         self._engine = engine_of(self.model)
-        self._given = rows.Given(resolve(self._engine, None, self._case.do), self._limit)
-        return np.flatnonzero(self._given.findings.codes != MISSING).tolist()
+        self._given = resolve(self._engine, None, self._case.do, None, self._case.memory_limit)
+        return np.flatnonzero(self._given.codes != MISSING).tolist()
 
     def _odds_from_logs(self, codes: np.ndarray) -> np.ndarray:
         """Slower, but tells a posterior of 0 from one that is too small for a float."""

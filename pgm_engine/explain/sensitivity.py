@@ -92,8 +92,8 @@ class Sensitivity(Result):
         import pandas as pd
 
         names = ("value", "derivative", "if_halved", "if_doubled")
-        columns = self._entries.labels() | dict(zip(names, self._figures, strict=True))
-        return pd.DataFrame({name: own[self._ranking] for name, own in columns.items()}, copy=False)
+        figures = dict(zip(names, self._figures[:, self._ranking], strict=True))
+        return pd.DataFrame(self._entries.labels(self._ranking) | figures, copy=False)
 
     @cached_property
     def flip(self) -> Flip | None:
@@ -102,8 +102,8 @@ class Sensitivity(Result):
         posterior, values = self._question.posterior, self._values
         now = least_loss(losses.expected(posterior[:, None]))[0]
         regrets = (losses.fixed - losses.fixed[:, [now]]).T
-        slopes = self._slopes * self._entries.is_given[: len(values)]
-        found = [_least_change(values, row @ posterior, row @ slopes) for row in regrets]
+        is_given = self._entries.is_given[: len(values)]
+        found = [_least_change(values, r @ posterior, r @ self._slopes * is_given) for r in regrets]
         action = min(range(len(found)), key=lambda number: abs(found[number][1]))
         entry, change = found[action]
         if np.isinf(change):
@@ -111,10 +111,8 @@ class Sensitivity(Result):
         if self._entries.is_mirror(entry):
             entry, change = self._entries.mirrored(entry), -change
         value, actions = float(values[entry]), losses.actions.tolist()
-        variable, state, given, text = self._entries.describe(entry)
-        return Flip(
-            variable, state, given, text, value, value + change, actions[now], actions[action]
-        )
+        labels = self._entries.describe(entry)
+        return Flip(*labels, value, value + change, actions[now], actions[action])
 
     @cached_property
     def derivatives(self) -> np.ndarray:
@@ -187,18 +185,16 @@ def _gradients(question: Question, count: int) -> np.ndarray:
     posterior, likeliest = question.posterior, int(question.posterior.argmax())
 
     def gradient(*states: int) -> np.ndarray:
-        logs = exact.log_gradient(question.engine, question.given_target(*states), question.limit)
+        logs = exact.log_gradient(question.engine, question.given_target(*states))
         return sum(posterior[state] for state in states) * logs[:count]
 
-    # A probability of 0 has no logarithm, but it has a slope, which shows beside another state.
-    return np.array(
-        [
-            gradient(state)
-            if share
-            else _difference(gradient(state, likeliest), gradient(likeliest))
-            for state, share in enumerate(posterior)
-        ]
-    )
+    slopes = np.empty((len(posterior), count))
+    for state, share in enumerate(posterior):
+        if share:
+            slopes[state] = gradient(state)
+        else:  # A probability of 0 has no logarithm, but its slope shows beside another state.
+            slopes[state] = _difference(gradient(state, likeliest), gradient(likeliest))
+    return slopes
 
 
 def _least_change(values: np.ndarray, margin: float, slopes: np.ndarray) -> tuple[int, float]:

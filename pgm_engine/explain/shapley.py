@@ -76,11 +76,8 @@ def _balanced_ranks(players: int) -> np.ndarray:
 def _walks(players: int, orders: int | None, seed: int) -> Iterable[_Walk]:
     if orders is None:
         return _balanced_walks(players)
-    rng, pairs, step = (
-        np.random.default_rng(seed),
-        (orders + 1) // 2,
-        STEPS_AT_ONCE // (2 * players),
-    )
+    rng, pairs = np.random.default_rng(seed), (orders + 1) // 2
+    step = STEPS_AT_ONCE // (2 * players)
     counts = (min(step, pairs - start) for start in range(0, pairs, step))
     return (_walk(rng.random((count, 1, players)).argsort()) for count in counts)
 
@@ -106,9 +103,8 @@ def _walk(ranks: np.ndarray) -> _Walk:
 def _coalitions_and_weights(players: int) -> tuple[np.ndarray, np.ndarray]:
     coalitions = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
     # The share of orders in which a player arrives to find one given set of `size` others.
-    share = np.array(
-        [*(1 / (players * math.comb(players - 1, size)) for size in range(players)), 0]
-    )
+    ways = [players * math.comb(players - 1, size) for size in range(players)]
+    share = np.append(1 / np.array(ways), 0)
     sizes = coalitions.sum(axis=1)
     return coalitions, np.where(coalitions.T, share[sizes - 1], -share[sizes])
 

@@ -69,10 +69,9 @@ def _as_observations(
         variable, logs = model.variables[number], weights[number]
         allowed = ", ".join(np.compress(np.isfinite(logs), variable.states))
         is_set = not logs[np.isfinite(logs)].any()
-        text = (
-            f"{variable.name} in {{{allowed}}}" if is_set else f"The likelihood on {variable.name}"
-        )
-        findings[len(nodes)] = variable.name, text
+        name = variable.name
+        text = f"{name} in {{{allowed}}}" if is_set else f"The likelihood on {name}"
+        findings[len(nodes)] = name, text
         child = Variable(f"{max(model.names, key=len)} {number}", ("seen", "not seen"))
         nodes.append(Node.from_table(child, (variable,), np.c_[np.exp(logs), -np.expm1(logs)]))
     if len(nodes) == len(codes):

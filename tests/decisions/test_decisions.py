@@ -163,7 +163,7 @@ def test_capacities_give_the_least_total_loss(seed, rows, actions, with_ties):
         ({"capacity": {"reveiw": 1}}, "Did you mean 'review'"),
         ({"capacity": {"review": -1}}, "capacity of .review. must be a"),
         ({"capacity": {"review": 0.5}}, "capacity of .review. must be a"),
-        ({"capacity": {"review": 1}, "per": [1, None]}, "row 2 no group"),
+        ({"capacity": {"review": 1}, "per": [1, None]}, r"row 2 \(index 1\) no group"),
         ({"per": "Amount"}, "no capacity"),
     ],
 )

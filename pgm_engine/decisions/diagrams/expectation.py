@@ -11,8 +11,8 @@ import numpy as np
 
 from pgm_engine.decisions.diagrams.problem import Problem, Scope, Tables
 from pgm_engine.decisions.diagrams.totals import TINY, Totals
-from pgm_engine.decisions.products import Product
 from pgm_engine.errors import LimitError
+from pgm_engine.inference.products import Product
 from pgm_engine.model.display import bytes_text
 
 _DIRECT_PRODUCTS = 50_000

@@ -10,9 +10,9 @@ import numpy as np
 from pgm_engine.decisions.diagrams.expectation import require_room
 from pgm_engine.decisions.diagrams.problem import Scope
 from pgm_engine.decisions.diagrams.solving import Solution
-from pgm_engine.decisions.products import Product
 from pgm_engine.errors import LimitError
 from pgm_engine.factors.graph import Potential
+from pgm_engine.inference.products import Product
 from pgm_engine.model.definitions import Choice, Utility
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import number_text

@@ -15,8 +15,8 @@ import numpy as np
 
 from pgm_engine.decisions.choosing import TIE_TOLERANCE
 from pgm_engine.decisions.diagrams.problem import Problem, Scope, Tables
-from pgm_engine.decisions.products import Product
 from pgm_engine.factors.graph import Potential
+from pgm_engine.inference.products import Product
 
 _MOST_WORK = 10**7
 """Beyond this, utilities that tie too much together are taken in two halves."""

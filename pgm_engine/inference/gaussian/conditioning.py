@@ -96,11 +96,8 @@ class Unknowns(NamedTuple):
 def scratch(variables: int, unknown: int) -> tuple[int, np.ndarray, np.ndarray]:
     """Room for `Unknowns`. An observation passes through the first free slot."""
     width = unknown + 1
-    return (
-        width,
-        np.empty(2 * variables + width, np.int64),
-        np.empty(variables + (3 + 2 * width) * width),
-    )
+    integers = np.empty(2 * variables + width, np.int64)
+    return width, integers, np.empty(variables + (3 + 2 * width) * width)
 
 
 @subroutine
@@ -142,14 +139,10 @@ def condition_cases(
             for at in range(starts[variable, SWITCH], starts[variable + 1, SWITCH]):
                 row += max(codes[net.switches[at], case], 0) * net.strides[at]
             work.rows[variable] = row
-            low, count = (
-                starts[variable, PARENT],
-                starts[variable + 1, PARENT] - starts[variable, PARENT],
-            )
-            slopes, row = (
-                tail(net.slopes, starts[variable, SLOPE] + row * count),
-                starts[variable, ROW] + row,
-            )
+            low = starts[variable, PARENT]
+            count = starts[variable + 1, PARENT] - low
+            slopes = tail(net.slopes, starts[variable, SLOPE] + row * count)
+            row += starts[variable, ROW]
             _write(work, free, tail(net.parents, low), slopes, count, net.intercepts[row])
             work.variances[free] = net.variances[row]
             if math.isnan(values[variable]):
@@ -208,10 +201,8 @@ def _take_in(work: Unknowns, free: int, value: float) -> tuple[float, float, flo
         for other in range(both, slot):
             own = unknown[other] if other >= firsts[slot] else 0.0
             seen = observed[other] if other >= first else 0.0
-            unknown[other], observed[other] = (
-                _sum(kept * own, -gain * seen),
-                _sum(seen, slope * own),
-            )
+            unknown[other] = _sum(kept * own, -gain * seen)
+            observed[other] = _sum(seen, slope * own)
         first = firsts[slot] = both
         intercepts[slot], gap = kept * intercepts[slot] + gain * gap, gap - slope * intercepts[slot]
         sizes[slot], size = kept * sizes[slot] + abs(gain) * size, size + abs(slope) * sizes[slot]
@@ -297,9 +288,8 @@ def _add_moments(
         step = work.values[one] - sums.means[means + i]
         for j in range(i, width):
             other = net.parents[low + j] if j < width - 1 else variable
-            product = (
-                step * (work.values[other] - sums.means[means + j]) * before / (before + weight)
-            )
+            other_step = work.values[other] - sums.means[means + j]
+            product = step * other_step * before / (before + weight)
             added = weight * (product + _covariance(work, work.slots[one], work.slots[other]))
             sums.scatter[scatter + i * width + j] += added
             sums.scatter[scatter + j * width + i] = sums.scatter[scatter + i * width + j]

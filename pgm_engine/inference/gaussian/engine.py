@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +24,9 @@ from pgm_engine.inference.gaussian.conditioning import (
     condition_cases,
     scratch,
 )
-from pgm_engine.inference.limits import DEFAULT_MEMORY, memory_bytes
+from pgm_engine.inference.limits import memory_bytes
 from pgm_engine.jit import map_threads
+from pgm_engine.model.case import Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.definitions import LinearGaussian, Moments
 from pgm_engine.model.display import bytes_text
 from pgm_engine.model.model import Model
@@ -40,7 +42,7 @@ class Told(NamedTuple):
     findings: Any
     numbers: np.ndarray  # on the modelled scale, NaN where unknown
     is_set: frozenset[int]
-    memory_limit: int = DEFAULT_MEMORY
+    memory_limit: int
 
 
 class MixedEngine:
@@ -75,7 +77,13 @@ class MixedEngine:
         """For the discrete variables, none of which has a continuous parent."""
         return inference.engine.Engine(Model(self.model.nodes[at] for at in self.discrete))
 
-    def told(self, evidence: Any, do: Any, likelihood: Any, memory_limit: Any = None) -> Told:
+    def told(
+        self,
+        evidence: Evidence = None,
+        do: Evidence = None,
+        likelihood: Likelihood = None,
+        memory_limit: MemoryLimit = None,
+    ) -> Told:
         numbers = [math.nan] * len(self.variables)
         is_set: set[int] = set()
         evidence = self._take_numbers("evidence", evidence, numbers)
@@ -86,17 +94,13 @@ class MixedEngine:
                     f"{name!r} is continuous, so it takes no likelihood. Give it a noisy child, "
                     f"and observe that."
                 )
-        findings = (
-            inference.findings.resolve(self.engine, evidence, do, likelihood, memory_limit)
-            if self.discrete
-            else None
-        )
-        return Told(
-            findings,
-            self.modelled(np.array(numbers)),
-            frozenset(is_set),
-            memory_bytes(memory_limit),
-        )
+        findings, limit = None, memory_bytes(memory_limit)
+        if self.discrete:
+            findings = inference.findings.resolve(self.engine, evidence, do, likelihood, limit)
+        return Told(findings, self.modelled(np.array(numbers)), frozenset(is_set), limit)
+
+    def combinations(self, switches: Iterable[int]) -> int:
+        return math.prod([self.sizes[switch] for switch in switches])
 
     def modelled(self, numbers: np.ndarray) -> np.ndarray:
         """A row of numbers for each variable, from its own units to the scale of its regression."""
@@ -107,9 +111,8 @@ class MixedEngine:
 
     def log_jacobian(self, numbers: np.ndarray, told: Told) -> Any:
         """What turns a density of logarithms into one in the variables' own units."""
-        return -np.nansum(
-            numbers[[place for place in self.logged if place not in told.is_set]], axis=0
-        )
+        observed = [place for place in self.logged if place not in told.is_set]
+        return -np.nansum(numbers[observed], axis=0)
 
     def members(self, told: Told, among: Iterable[int] | None = None) -> np.ndarray:
         """The variables whose equations hold, parents first."""
@@ -132,29 +135,24 @@ class MixedEngine:
         if 16 * unknown**2 > max(memory_limit, 2**20):
             raise LimitError(
                 f"Solving for {unknown:,} continuous variables at once needs "
-                f"{bytes_text(16 * unknown**2)}, "
-                f"and the limit is {bytes_text(memory_limit)}. Raise memory_limit."
+                f"{bytes_text(16 * unknown**2)}, and the limit is {bytes_text(memory_limit)}. "
+                "Raise memory_limit."
             )
         means = np.empty((0 if len(extras.weights) else len(wanted), count))
         variances = np.zeros((len(wanted) if spreads and extras is PLAIN else 0, count))
-        out = Conditioned(
-            np.asarray(wanted, np.int64),
-            np.empty(count),
-            np.empty(count, np.int64),
-            means,
-            variances,
-        )
+        logs, masses = np.empty(count), np.empty(count, np.int64)
+        out = Conditioned(np.asarray(wanted, np.int64), logs, masses, means, variances)
         # Moments add to one array, in an order that must not depend on the threads.
         size = max(1, count if len(extras.weights) else _CELLS_PER_THREAD // len(self.variables))
 
         def run(start: int) -> None:
-            work = scratch(len(self.variables), unknown)
-            condition_cases(
-                self.regressions, cases, start, min(start + size, count), work, out, extras
-            )
+            work, stop = scratch(len(self.variables), unknown), min(start + size, count)
+            condition_cases(self.regressions, cases, start, stop, work, out, extras)
 
-        for _ in (map_threads if count > size else map)(run, range(0, count, size)):
-            pass
+        if count > size:
+            list(map_threads(run, range(0, count, size)))
+        else:
+            run(0)
         return out
 
     def no_moments(self) -> Extras:
@@ -163,22 +161,13 @@ class MixedEngine:
 
     def moments(self, sums: Extras) -> dict[int, Moments]:
         """By the variable's number in the model."""
-        ends = self.regressions.starts[1:-1]
-        arrays = (
-            np.split(sums.counts, ends[:, ROW]),
-            np.split(sums.means, ends[:, MEAN]),
-            np.split(sums.scatter, ends[:, SCATTER]),
-        )
-        return {
-            at: Moments(
-                counts,
-                means.reshape(len(counts), -1),
-                scatter.reshape(len(counts), len(parents) + 1, -1),
-            )
-            for at, parents, counts, means, scatter in zip(
-                self.continuous, self.parents, *arrays, strict=True
-            )
-        }
+        found, starts = {}, self.regressions.starts
+        for place, (start, end) in enumerate(pairwise(starts)):
+            counts, width = sums.counts[start[ROW] : end[ROW]], len(self.parents[place]) + 1
+            means = sums.means[start[MEAN] : end[MEAN]].reshape(-1, width)
+            scatter = sums.scatter[start[SCATTER] : end[SCATTER]].reshape(-1, width, width)
+            found[self.continuous[place]] = Moments(counts, means, scatter)
+        return found
 
     def _take_numbers(
         self, argument: str, mapping: Any, numbers: list[float], is_set: set[int] | None = None
@@ -207,9 +196,7 @@ class MixedEngine:
         """The discrete engine with a further factor over each scope, planned only once."""
         from pgm_engine.factors.graph import Potential
 
-        ones = (
-            Potential(scope, np.ones(math.prod(self.sizes[v] for v in scope))) for scope in scopes
-        )
+        ones = (Potential(scope, np.ones(self.combinations(scope))) for scope in scopes)
         variables = [self.model.variables[at] for at in self.discrete]
         return inference.engine.Engine(self.engine.graph.with_factors(ones), variables)
 
@@ -219,44 +206,26 @@ class MixedEngine:
         sizes = [[0] * 6]
         for definition, switches in zip(definitions, self.switches, strict=True):
             rows, width = definition.slopes.shape
-            sizes.append(
-                [
-                    width,
-                    len(switches),
-                    rows,
-                    rows * width,
-                    rows * (width + 1),
-                    rows * (width + 1) ** 2,
-                ]
-            )
-        strides = [
-            math.prod(self.sizes[v] for v in own[at + 1 :])
-            for own in self.switches
-            for at in range(len(own))
-        ]
+            of_moments = rows * (width + 1), rows * (width + 1) ** 2
+            sizes.append([width, len(switches), rows, rows * width, *of_moments])
+        later = (own[at + 1 :] for own in self.switches for at in range(len(own)))
         return Regressions(
             starts=np.cumsum(sizes, axis=0, dtype=np.int64),
             parents=np.array([parent for own in self.parents for parent in own], np.int64),
             switches=np.array([switch for own in self.switches for switch in own], np.int64),
-            strides=np.array(strides, np.int64),
+            strides=np.array([*map(self.combinations, later)], np.int64),
             intercepts=np.concatenate([definition.intercepts for definition in definitions]),
             variances=np.concatenate([definition.variances for definition in definitions]),
             slopes=np.concatenate([definition.slopes.ravel() for definition in definitions]),
         )
 
     def impossible(self, told: Told, place: str = "") -> ImpossibleEvidenceError:
-        if (
-            self.discrete
-            and inference.exact.log_probability(self.engine, told.findings, told.memory_limit)
-            == -math.inf
-        ):
+        if self.discrete and inference.exact.log_probability(self.engine, told.findings) == -np.inf:
             return inference.exact.impossible(self.engine, told.findings, place)
         observed = [v for v in self.members(told).tolist() if not math.isnan(told.numbers[v])]
         variances = np.split(self.regressions.variances, self.regressions.starts[1:-1, ROW])
-        names = [
-            self.variables[v].name
-            for v in [v for v in observed if not variances[v].all()] or observed
-        ]
+        rigid = [variable for variable in observed if not variances[variable].all()]
+        names = [self.variables[variable].name for variable in rigid or observed]
         return ImpossibleEvidenceError(
             f"{place or 'The evidence'} has probability 0: the rest of it leaves {listing(names)} "
             "no variance with which to reach the value given."

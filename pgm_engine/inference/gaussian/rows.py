@@ -2,7 +2,7 @@
 
 A row with unobserved switches is *completed* in every way. The discrete engine weighs all the
 completed rows at once, and `conditioning` adds their densities. A row with too many completions is
-answered as a single case, block by block.
+answered block by block instead.
 
 `codes` has a row for each discrete variable, and `numbers` one for each continuous variable on its
 modelled scale. An impossible row has the log likelihood -inf, and NaN for an answer.
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm_engine import inference
+from pgm_engine.inference.gaussian.blocks import Blocks
 from pgm_engine.inference.gaussian.conditioning import Cases, Conditioned
 from pgm_engine.inference.gaussian.engine import MixedEngine, Told
 from pgm_engine.inference.gaussian.posterior import Posterior
@@ -27,6 +28,7 @@ from pgm_engine.results.normals import Normals
 
 _MOST_COMPLETIONS = 1024
 _CELLS_AT_ONCE = 1 << 23
+_WIDE_ROWS_AT_ONCE = 256
 
 
 class _Completed(NamedTuple):
@@ -39,9 +41,8 @@ class _Completed(NamedTuple):
     weights: np.ndarray
 
     def normals(self, at: int) -> Normals:
-        return Normals(
-            self.weights, self.conditioned.means[at], self.conditioned.variances[at], self.starts
-        )
+        _, _, _, means, variances = self.conditioned
+        return Normals(self.weights, means[at], variances[at], self.starts)
 
 
 class Rows:
@@ -51,14 +52,9 @@ class Rows:
         self, mixed: MixedEngine, codes: np.ndarray, numbers: np.ndarray, told: Told
     ) -> None:
         self.mixed, self.told = mixed, told
-        self.codes, self.numbers = (
-            np.array(codes, np.int32),
-            np.ascontiguousarray(numbers, np.float64),
-        )
+        self.codes, self.numbers = np.array(codes, np.int32), np.ascontiguousarray(numbers, float)
         if mixed.discrete:
-            np.copyto(
-                self.codes, told.findings.codes[:, None], where=self.codes < 0, casting="same_kind"
-            )
+            np.copyto(self.codes, told.findings.codes[:, None], "same_kind", self.codes < 0)
         if not np.isnan(told.numbers).all():
             self.numbers = np.where(np.isnan(numbers), told.numbers[:, None], numbers)
         self.log_likelihoods = np.empty(numbers.shape[1])
@@ -75,15 +71,10 @@ class Rows:
         size = self.mixed.sizes[target]
         answers = np.zeros((len(self.log_likelihoods), size))
         for part in self._completed(spelled=[target]):
-            np.add.at(
-                answers.reshape(-1),
-                part.cases.origins * size + part.cases.codes[target],
-                part.weights,
-            )
+            cells = part.cases.origins * size + part.cases.codes[target]
+            np.add.at(answers.reshape(-1), cells, part.weights)
         for row, case in self._single_cases():
-            answers[row] = inference.exact.posterior(
-                case.engine, case.told.findings, [target], case.told.memory_limit
-            )
+            answers[row] = inference.exact.posterior(case.engine, case.told.findings, [target])
         return self._marked(answers)
 
     def summaries(self, target: int, level: float | None = None) -> np.ndarray:
@@ -97,17 +88,14 @@ class Rows:
             answers[part.rows] = np.column_stack([mean, np.sqrt(variance), *ends])
         for row, case in self._single_cases():
             (mixture,) = case.mixtures([target])
-            answers[row] = [
-                mixture.mean,
-                mixture.sd,
-                *(() if level is None else mixture.interval(level)),
-            ]
+            ends = [] if level is None else mixture.interval(level)
+            answers[row] = [mixture.mean, mixture.sd, *ends]
         return self._marked(answers)
 
     def completions(
         self, discrete: list[int], continuous: list[int]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The jointly most probable states of some variables, and the posterior means of others."""
+        """The jointly most probable states of some variables, and the means of others' gaps."""
         codes, means = self.codes.copy(), np.zeros((len(continuous), len(self.log_likelihoods)))
         is_log = [variable in self.mixed.logged for variable in continuous]
         for part in self._completed(continuous, discrete, spreads=any(is_log)):
@@ -120,11 +108,11 @@ class Rows:
             if discrete:
                 codes[:, part.rows] = part.cases.codes[:, _best_cases(part, discrete)]
         for row, case in self._single_cases():
-            means[:, row] = [mixture.mean for mixture in case.mixtures(continuous)]
+            gaps = np.flatnonzero(np.isnan(self.numbers[continuous, row]))
+            means[gaps, row] = [one.mean for one in case.mixtures([continuous[at] for at in gaps])]
             if discrete:
-                codes[:, row] = inference.exact.best_states(
-                    case.engine, case.told.findings, discrete, case.told.memory_limit
-                )[0]
+                best, _ = inference.exact.best_states(case.engine, case.told.findings, discrete)
+                codes[:, row] = best
         return codes, means
 
     def expectations(self, weights: np.ndarray) -> tuple[np.ndarray, dict[int, Moments]]:
@@ -136,23 +124,16 @@ class Rows:
             shares = part.weights * weights[origins] * (self.log_likelihoods[origins] > -math.inf)
             mixed.condition(part.cases, everything, limit, sums._replace(weights=shares))
             if mixed.discrete:
-                counts += inference.rows.expected_counts(
-                    mixed.engine, part.cases.codes, shares, limit
-                )[0]
+                codes = part.cases.codes
+                counts += inference.rows.expected_counts(mixed.engine, codes, shares, limit)[0]
         for row, case in self._single_cases():
             case.add_moments(weights[row], sums)
-            counts += (
-                weights[row]
-                * inference.exact.family_posteriors(case.engine, case.told.findings, limit)[
-                    : len(counts)
-                ]
-            )
+            families = inference.exact.family_posteriors(case.engine, case.told.findings)
+            counts += weights[row] * families[: len(counts)]
         return counts, mixed.moments(sums)
 
     def told_of(self, row: int) -> Told:
-        findings = self.told.findings and inference.rows.row_findings(
-            self.told.findings, self.codes[:, row]
-        )
+        findings = self.told.findings and self.told.findings.with_row(self.codes[:, row])
         return self.told._replace(findings=findings, numbers=self.numbers[:, row].copy())
 
     def _marked(self, answers: np.ndarray) -> np.ndarray:
@@ -161,11 +142,14 @@ class Rows:
 
     def _single_cases(self) -> Iterator[tuple[int, Posterior]]:
         """The possible rows among those that `_completed` left."""
-        for row in self._wide:
-            case = Posterior(self.mixed, self.told_of(row))
-            self.log_likelihoods[row] = case.log_density()
-            if self.log_likelihoods[row] > -math.inf:
-                yield row, case
+        for start in range(0, len(self._wide), _WIDE_ROWS_AT_ONCE):
+            rows = self._wide[start : start + _WIDE_ROWS_AT_ONCE]
+            cells = self.codes.take(rows, axis=1), self.numbers.take(rows, axis=1)
+            for row, own in zip(rows, Blocks(self.mixed, self.told, *cells).weighed(), strict=True):
+                case = Posterior(self.mixed, self.told_of(row), own)
+                self.log_likelihoods[row] = case.log_density()
+                if self.log_likelihoods[row] > -math.inf:
+                    yield row, case
 
     def _completed(
         self,
@@ -183,9 +167,7 @@ class Rows:
         narrow = np.flatnonzero(counts <= _MOST_COMPLETIONS)
         most = max(_MOST_COMPLETIONS, _CELLS_AT_ONCE // (len(self.codes) + 2 * len(wanted) + 8))
         ends = np.cumsum(counts[narrow])
-        cuts: Any = (
-            np.searchsorted(ends, np.arange(0, ends[-1] + most, most), "right") if len(ends) else []
-        )
+        cuts = np.searchsorted(ends, np.arange(0, ends.max(initial=0) + most, most), "right")
         for start, stop in pairwise(cuts):
             rows = narrow[start:stop]
             starts = np.cumsum(counts[rows]) - counts[rows]
@@ -200,8 +182,7 @@ class Rows:
             out = mixed.condition(cases, wanted, self.told.memory_limit, spreads=spreads)
             logs = out.log_densities
             if mixed.discrete:
-                given = inference.rows.Given(self.told.findings, self.told.memory_limit)
-                logs = logs + inference.rows.log_likelihoods(mixed.engine, codes, given)
+                logs += inference.rows.log_likelihoods(mixed.engine, codes, self.told.findings)
             weights, self.log_likelihoods[rows] = shares(logs, out.masses, starts)
             yield _Completed(rows, starts, cases, out, weights)
 
@@ -216,9 +197,7 @@ class Rows:
                 for switch in mixed.switches[variable]:
                     is_needed[switch] = is_needed.get(switch, False) | matters[variable]
         is_open = {v: needed & (self.codes[v] < 0) for v, needed in is_needed.items()}
-        return {
-            v: np.where(flags, mixed.sizes[v], 1) for v, flags in is_open.items() if flags.any()
-        }
+        return {v: np.where(own, mixed.sizes[v], 1) for v, own in is_open.items() if own.any()}
 
 
 def shares(
@@ -232,9 +211,8 @@ def shares(
         return np.ones(len(logs)), logs
     counts = np.diff(starts, append=len(logs))
     masses = np.where(logs > -math.inf, masses, -1)
-    logs = np.where(
-        masses == np.repeat(np.maximum.reduceat(masses, starts), counts), logs, -math.inf
-    )
+    most = np.repeat(np.maximum.reduceat(masses, starts), counts)
+    logs = np.where(masses == most, logs, -math.inf)
     largest = np.maximum.reduceat(logs, starts)
     scale = np.repeat(largest, counts)
     weights = np.exp(np.subtract(logs, scale, np.zeros(len(logs)), where=scale > -math.inf))
@@ -253,15 +231,9 @@ def expected_moments(
     continuous variable's moments; and each row's log likelihood. `codes` covers all variables.
     """
     mixed = MixedEngine(model)
-    rows = Rows(
-        mixed,
-        codes[mixed.discrete],
-        numbers,
-        mixed.told(None, None, None)._replace(memory_limit=memory_limit),
-    )
-    return *rows.expectations(
-        np.ones(numbers.shape[1]) if weights is None else weights
-    ), rows.log_likelihoods
+    rows = Rows(mixed, codes[mixed.discrete], numbers, mixed.told(memory_limit=memory_limit))
+    counts, moments = rows.expectations(np.ones(numbers.shape[1]) if weights is None else weights)
+    return counts, moments, rows.log_likelihoods
 
 
 def _sums(values: np.ndarray, part: _Completed) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from pgm_engine import inference
 from pgm_engine.errors import LimitError
 from pgm_engine.inference.gaussian.engine import MixedEngine, Told
-from pgm_engine.inference.gaussian.posterior import draw_codes, same_evidence
+from pgm_engine.inference.gaussian.posterior import same_evidence
 from pgm_engine.inference.gaussian.rows import shares
 from pgm_engine.inference.sampling.importance import DEFAULT_SAMPLES, from_sums
 from pgm_engine.model.arguments import whole_number
@@ -32,17 +32,16 @@ class Sampled:
     ) -> None:
         count = DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 1)
         self.mixed, self.told = mixed, told
-        codes = draw_codes(mixed.engine, told, count, seed)
+        codes = inference.sampling.sample_codes(mixed.engine, told.findings, count, seed)
         out = mixed.condition(same_evidence(mixed, told, codes), (), told.memory_limit)
         weights, log_total = shares(out.log_densities, out.masses, np.zeros(1, np.int64))
         weights *= log_total.item() > -math.inf
         self._count, self._codes, self._weights = count, codes[:, weights > 0], weights[weights > 0]
-        self.effective_sample_size = self.distribution(
-            mixed.engine.model.names[:1]
-        ).effective_sample_size
+        self._effective = self.distribution(mixed.engine.model.names[:1]).effective_sample_size
 
-    def mixtures(self, wanted: Sequence[int]) -> list[Mixture]:
+    def mixtures(self, wanted: Sequence[int] | None = None) -> list[Mixture]:
         mixed, limit = self.mixed, self.told.memory_limit
+        wanted = range(len(mixed.variables)) if wanted is None else wanted
         if (size := 16 * len(wanted) * len(self._weights)) > limit:
             raise LimitError(
                 f"A normal for each draw and variable needs {bytes_text(size)}, and the limit is "
@@ -50,11 +49,7 @@ class Sampled:
             )
         out = mixed.condition(same_evidence(mixed, self.told, self._codes), wanted, limit)
         return [
-            Mixture.of(
-                mixed.variables[variable],
-                Normals(self._weights, *moments),
-                self.effective_sample_size,
-            )
+            Mixture.of(mixed.variables[variable], Normals(self._weights, *moments), self._effective)
             for variable, *moments in zip(wanted, out.means, out.variances, strict=True)
         ]
 
@@ -64,12 +59,9 @@ class Sampled:
         inference.exact.check_joint_fits(engine, targets, self.told.memory_limit)
         sizes = [engine.sizes[target] for target in targets]
         cells = np.ravel_multi_index(tuple(self._codes[targets]), sizes)
-        sums = np.array(
-            [np.bincount(cells, self._weights**power, math.prod(sizes)) for power in (1, 2)]
-        )
-        (values,), (errors,), effective = from_sums(
-            engine, self.told.findings, [targets], sums, self._count
-        )
+        sums = [np.bincount(cells, self._weights**power, math.prod(sizes)) for power in (1, 2)]
+        found = from_sums(engine, self.told.findings, [targets], np.array(sums), self._count)
+        (values,), (errors,), effective = found
         return Estimate(tuple(map(engine.model.variable, names)), values, errors, effective)
 
     def distributions(self) -> dict[str, Estimate]:

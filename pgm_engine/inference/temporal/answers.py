@@ -15,6 +15,7 @@ from pgm_engine.data.encoding import Cells, Encoder
 from pgm_engine.data.parts import Frames, is_dask, map_partitions
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
 from pgm_engine.inference.findings import items, likelihood_weights
+from pgm_engine.inference.tabular import AS_GAPS
 from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, sight_of
 from pgm_engine.inference.temporal.program import FILTER, PATH, SMOOTH, program_for
 from pgm_engine.inference.temporal.sequences import (
@@ -27,8 +28,6 @@ from pgm_engine.inference.temporal.sequences import (
 from pgm_engine.model.case import Likelihood
 from pgm_engine.model.dynamic import DynamicModel
 from pgm_engine.model.labels import MISSING
-
-_AS_GAPS = ' To treat such cells as gaps, pass unknown="missing" (--unknown missing).'
 
 
 def _by_parts(question: Callable[..., Any]) -> Callable[..., Any]:
@@ -136,7 +135,7 @@ class Questions:
         return pd.DataFrame(passes.answers.T, None, header, copy=False)
 
     def _cells(self, columns: Columns, unread: str | None = None) -> Cells:
-        return Encoder(self.model.variables).encode(columns, self.unknown, unread, _AS_GAPS)
+        return Encoder(self.model.variables).encode(columns, self.unknown, unread, AS_GAPS)
 
     def _run(
         self,

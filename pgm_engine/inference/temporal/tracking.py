@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Encoder
 from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
 from pgm_engine.files import FilePath, read_bytes, write_text
@@ -19,7 +18,7 @@ from pgm_engine.inference.temporal.planning import Sight, reaches
 from pgm_engine.inference.temporal.stepper import Stepper
 from pgm_engine.model.display import Part, plain
 from pgm_engine.model.dynamic import DynamicModel
-from pgm_engine.model.labels import MISSING, is_missing
+from pgm_engine.model.labels import MISSING, UNKNOWN, is_missing
 from pgm_engine.results.distribution import Distribution, Labelled
 
 Pattern = tuple[tuple[bool, ...], ...]
@@ -49,8 +48,9 @@ class Tracker:
         self._parents = [number for number in parents if model.variables[number].states]
         self._static = [number for number, step in enumerate(model.steps) if step.is_static]
         self._scales = [variable.scale for variable in model.variables if variable.is_continuous]
+        self._logged = [line for line, scale in enumerate(self._scales) if scale == "log"]
         self._encoder = Encoder(model.variables)
-        self._blank = dict.fromkeys(model.names)
+        self._is_plain = all(variable.source is None for variable in model.variables)
         self._last_asked: int | None = None
         self._lock, self._stepper = threading.Lock(), lru_cache(1024)(self._new_stepper)
         self._states = {} if saved is None else self._restored(saved)
@@ -130,20 +130,22 @@ class Tracker:
 
     def _cells(self, event: Any) -> tuple[list[int], list[float]]:
         """Each variable's code, and the continuous ones' numbers on their scales."""
-        if type(event) is dict and event.keys() <= self._blank.keys() == self._encoder.columns:
-            event = self._blank | event  # That spares the search for a misnamed variable.
-        elif not hasattr(event, "keys") or (np.ndim(event) == 2 and len(event) != 1):
-            raise DataError(
-                "observe() takes one event, such as a dict, which is {} if nothing was seen. "
-                "A table is for filter()."
-            )
-        columns = Columns(event if len(event) else self._blank)
-        codes, numbers = self._encoder.encode(columns, self._unknown, None, "")
-        modelled = numbers.ravel().tolist()
-        for line, scale in enumerate(self._scales):
-            if scale == "log":
-                modelled[line] = math.log(modelled[line])
-        return codes.ravel().tolist(), modelled
+        codes, numbers = [UNKNOWN], [0.0]
+        if self._is_plain and type(event) is dict and event.keys() <= self._encoder.columns:
+            codes, numbers = self._encoder.event_cells(event)
+        if UNKNOWN in codes or math.inf in map(abs, numbers):
+            # Further keys and stray cells get the checks of a table.
+            if not hasattr(event, "keys") or (np.ndim(event) == 2 and len(event) != 1):
+                raise DataError(
+                    "observe() takes one event, such as a dict, which is {} if nothing was seen. "
+                    "A table is for filter()."
+                )
+            given = event if len(event) else dict.fromkeys(self._model.names)
+            cells = self._encoder.encode(given, self._unknown)
+            codes, numbers = cells.codes[:, 0].tolist(), cells.numbers[:, 0].tolist()
+        for line in self._logged:
+            numbers[line] = math.log(numbers[line])
+        return codes, numbers
 
     def _new_stepper(self, gaps: Pattern, target: int | None) -> Stepper:
         lacking = (zip(self._parents, event, strict=True) for event in reversed(gaps))

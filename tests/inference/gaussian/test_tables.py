@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
-from pgm_engine.data.encoding import encode_mixed
+from pgm_engine.data.encoding import Encoder
+from pgm_engine.inference.gaussian import blocks
 from pgm_engine.inference.gaussian import rows as gaussian_rows
 from tests.inference.gaussian.reference import Reference, random_evidence, random_spec
 
@@ -23,6 +24,7 @@ def table(seed, discrete):
 @given(st.integers(0, 10**6), st.integers(0, 3))
 def test_rows_match_enumeration(monkeypatch, most, seed, discrete):
     monkeypatch.setattr(gaussian_rows, "_MOST_COMPLETIONS", most)
+    monkeypatch.setattr(blocks, "_MOST_SHARED_CASES", 4 if seed % 2 else 2048)
     spec, cases, frame = table(seed, discrete)
     net = pgm.from_dict(spec)
     logs, filled = net.log_likelihood(frame), net.impute(frame)
@@ -56,7 +58,7 @@ def test_expected_moments_match_enumeration(monkeypatch, most, seed):
     monkeypatch.setattr(gaussian_rows, "_MOST_COMPLETIONS", most)
     spec, cases, frame = table(seed, 2)
     model, weights = pgm.from_dict(spec).model, np.array([1.0, 2, 0.5, 3])
-    cells = encode_mixed(frame, model.variables)
+    cells = Encoder(model.variables).encode(frame)
     counts, moments, _ = gaussian_rows.expected_moments(model, *cells, weights, 2**30)
     assert counts.sum() == pytest.approx(2 * weights.sum())
     references = [Reference(spec, case) for case in cases]

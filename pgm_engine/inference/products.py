@@ -35,7 +35,9 @@ class Product:
     @property
     def work(self) -> int:
         """About how many multiplications one sum takes."""
-        return inference.exact.work_of(self._engine, self._nothing)
+        from pgm_engine.inference.discrete.solver import work_of
+
+        return work_of(self._engine, self._nothing)
 
     def with_values(self, values: np.ndarray) -> Product:
         """With other entries for the first tables, end to end."""

@@ -1,0 +1,171 @@
+"""The densities of continuous evidence, as factors for the discrete engine.
+
+Observed continuous variables cut the others into *blocks*, which are independent once the switches
+have states. A block's density, for each combination of its own switches, is one more factor for the
+discrete engine. So the work is exponential in the switches of one block, not of the network.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgm_engine import inference
+from pgm_engine.errors import LimitError, listing
+from pgm_engine.inference.gaussian.conditioning import Cases
+from pgm_engine.inference.gaussian.engine import MixedEngine, Told
+from pgm_engine.model.display import bytes_text
+
+_MOST_SHARED_CASES = 2048
+_MOST_SHARED_WORK = 100_000
+"""For each row. Beyond either, rows are better off with blocks that suit their own gaps."""
+
+
+class Block(NamedTuple):
+    """Some variables, all those whose equations they need, and the open switches of those."""
+
+    own: list[int]
+    members: set[int]
+    switches: set[int]
+
+
+class Weighed(NamedTuple):
+    """A row's discrete engine, whose further factors were divided by the exponent of `log_scale`.
+
+    A point mass outweighs any density. Each one that a case lacks costs it a `bonus`: more than all
+    other factors together can make up.
+    """
+
+    engine: Any
+    log_scale: float
+    bonus: float = math.inf
+
+
+class Blocks:
+    """Shared by some rows: a variable that any of them lacks counts as unknown.
+
+    `codes` and `numbers` have a column for each row. `evidence` has the blocks of what is observed.
+    Its first has no switches, and so is no factor.
+    """
+
+    def __init__(
+        self, mixed: MixedEngine, told: Told, codes: np.ndarray, numbers: np.ndarray
+    ) -> None:
+        self._mixed, self._told, self._codes, self._numbers = mixed, told, codes, numbers
+        is_gap = np.isnan(numbers)
+        self._is_unknown, is_unseen = is_gap.any(axis=1).tolist(), is_gap.all(axis=1).tolist()
+        self._open = {*np.flatnonzero((codes < 0).any(axis=1)).tolist()} & {*mixed.all_switches}
+        self._block_of: dict[int, Block] = {}
+        observed = [member for member in mixed.members(told).tolist() if not is_unseen[member]]
+        for block in map(self._around, self._apart(observed)):
+            self._block_of.update(dict.fromkeys(block.members, block))
+        distinct = {id(block): block for block in self._block_of.values()}
+        self.evidence = _by_switches([Block([], set(), set()), *distinct.values()])
+
+    def around(self, wanted: Sequence[int]) -> dict[tuple[int, ...], Block]:
+        return _by_switches(map(self._around, self._apart(wanted)))
+
+    def cases(self, switches: tuple[int, ...], members: set[int], wanted: int = 0) -> Cases:
+        """For each row, a case for each combination of the switches, the last changing fastest."""
+        mixed, limit, rows = self._mixed, self._told.memory_limit, self._numbers.shape[1]
+        count = mixed.combinations(switches)
+        if count > 1 and (size := count * (8 * len(self._codes) + 16 * wanted + 96)) > limit:
+            names = [mixed.model.names[mixed.discrete[switch]] for switch in switches]
+            raise LimitError(
+                f"The exact answer is a mixture of about 2^{math.log2(count):.0f} normals, one for "
+                f"each combination of {listing(names)}. That needs {bytes_text(size)}, and the "
+                f"limit is {bytes_text(limit)}. Observe some of them, raise memory_limit, or use "
+                'method="sampling".'
+            )
+        codes, rest = self._codes.repeat(count, axis=1), np.arange(rows * count)
+        for switch in reversed(switches):
+            rest, codes[switch] = np.divmod(rest, mixed.sizes[switch])
+        return Cases(mixed.members(self._told, members), self._numbers, rest, codes)
+
+    def weighed(self) -> Iterator[Weighed]:
+        """For each row."""
+        mixed, rows = self._mixed, self._numbers.shape[1]
+        count = sum(map(mixed.combinations, self.evidence))
+        if rows > 1 and not self._is_worth_sharing(count):
+            for half in np.array_split(np.arange(rows), 2):
+                own = self._codes.take(half, axis=1), self._numbers.take(half, axis=1)
+                yield from Blocks(mixed, self._told, *own).weighed()
+            return
+        log_scales, logs, lacking, starts = self._factors()
+        for log_scale, own, counts in zip(log_scales.tolist(), logs, lacking, strict=True):
+            if count == 1:
+                yield Weighed(mixed.engine if mixed.discrete else None, log_scale)
+                continue
+            bonus = self._bonus(own, starts) if counts.any() else math.inf
+            own = own - bonus * counts if bonus < math.inf else own
+            yield Weighed(self._engine.with_last_logs(own[1:]), log_scale, bonus)
+
+    @cached_property
+    def _engine(self) -> Any:
+        return self._mixed.weighed(tuple(self.evidence)[1:])
+
+    def _is_worth_sharing(self, count: int) -> bool:
+        if count > _MOST_SHARED_CASES or count * self._codes.size * 32 > self._told.memory_limit:
+            return False
+        from pgm_engine.inference.discrete.solver import work_of
+
+        return work_of(self._engine, inference.findings.resolve(self._engine)) <= _MOST_SHARED_WORK
+
+    def _factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's log scale; its factors end to end; the masses that they lack; their starts."""
+        mixed, rows = self._mixed, self._numbers.shape[1]
+        outs = [
+            mixed.condition(self.cases(switches, block.members), (), self._told.memory_limit)
+            for switches, block in self.evidence.items()
+        ]
+        sizes = [*map(mixed.combinations, self.evidence)]
+        starts = np.cumsum(sizes) - sizes
+        logs = np.hstack([out.log_densities.reshape(rows, -1) for out in outs])
+        masses = np.hstack([out.masses.reshape(rows, -1) for out in outs])
+        masses[logs == -math.inf] = -1
+        lacking = np.maximum.reduceat(masses, starts, axis=1).repeat(sizes, axis=1) - masses
+        best = np.maximum.reduceat(np.where(lacking == 0, logs, -math.inf), starts, axis=1)
+        logs -= np.nan_to_num(best, neginf=0).repeat(sizes, axis=1)
+        return best.sum(axis=1), logs, lacking * (masses >= 0), starts
+
+    def _bonus(self, logs: np.ndarray, starts: np.ndarray) -> float:
+        """Over twice the log of the ratio between any two sums of products that are not zero."""
+        graph = self._mixed.engine.graph
+        widest = -len(graph.scopes) * math.log(graph.values[graph.values > 0].min())
+        for own in (*np.split(logs, starts[1:]), *self._told.findings.weights.values()):
+            widest += np.ptp(np.append(own[own > -math.inf], 0))
+        return 2 * widest + 1000
+
+    def _apart(self, variables: Sequence[int]) -> list[list[int]]:
+        """One by one, unless there is no switch to save by that."""
+        return [[variable] for variable in variables] if self._open else [[*variables]]
+
+    def _around(self, variables: list[int]) -> Block:
+        """With their ancestors up to the known ones, and the blocks that any of those are in."""
+        mixed, block, pending = self._mixed, Block(variables, set(), set()), [*variables]
+        while pending:
+            if (member := pending.pop()) in block.members:
+                continue
+            if other := self._block_of.get(member):
+                block.members.update(other.members)
+                block.switches.update(other.switches)
+                continue
+            block.members.add(member)
+            if member not in self._told.is_set:
+                block.switches.update(self._open.intersection(mixed.switches[member]))
+                pending += [parent for parent in mixed.parents[member] if self._is_unknown[parent]]
+        return block
+
+
+def _by_switches(blocks: Iterable[Block]) -> dict[tuple[int, ...], Block]:
+    """Blocks with the same switches are solved together."""
+    groups: dict[tuple[int, ...], Block] = {}
+    for own, members, switches in blocks:
+        group = groups.setdefault(tuple(sorted(switches)), Block([], set(), switches))
+        group.own.extend(own)
+        group.members.update(members)
+    return dict(sorted(groups.items()))
