@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgm_engine.errors import DataError, LimitError, listing
-from pgm_engine.factors.graph import NONE, Potential
+from pgm_engine.factors.graph import NONE
 from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.kernels import NARROW
-from pgm_engine.inference.discrete.program import FACTOR_END, LEAF_END, UNBOUNDED, UNIT
+from pgm_engine.inference.discrete.program import UNBOUNDED
 from pgm_engine.inference.discrete.solver import Solver
 from pgm_engine.inference.discrete.structure import JOINT, MARGINALS, WANTED
 from pgm_engine.inference.discrete.workspace import borrowed
@@ -165,6 +165,9 @@ def plan(
     """
     if findings.clash is not None:
         raise impossible(engine, findings)
+    names, kept = engine.model.names, set(targets or ())
+    if clash := [names[variable] for variable in order or () if variable in kept]:
+        raise DataError(f"order names {listing(clash)}, but a target is not summed out.")
     goal, variables = MARGINALS if targets is None else JOINT, _all_variables(engine)
     with borrowed(engine.needs) as space:
         solver = Solver(engine, findings.with_role(targets, WANTED), goal, space)
@@ -175,30 +178,27 @@ def plan(
         solver.plan().improve_order(_THOROUGH_SEARCH if solver.is_quick else None)
         if solver.work >= UNBOUNDED and order is None:
             raise solver.refusal()
-        leaves, cost = [*_leaves(solver, variables)], (solver.largest_table(), solver.work)
-        used = {NONE, *solver.factors.tolist()}
-        sequence, memory = solver.order.tolist(), solver.memory
-    kept, own_factors = set(targets or ()), engine.graph.distributions
-    if clash := [engine.model.names[variable] for variable in order or () if variable in kept]:
-        raise DataError(f"order names {listing(clash)}, but a target is not summed out.")
-    names = [variables[v].name for v in dict.fromkeys([*(order or ()), *sequence]) if v not in kept]
-    steps, left = _steps(leaves, names, one_at_a_time=order is not None)
-    if order is not None:
-        sizes = [_entries(table.scope) for table in leaves] + [step.entries for step in steps]
-        works = [_entries(_union(s._table.operands)) * max(len(s.factors) - 1, 1) for s in steps]
-        cost, memory = (max(sizes, default=1), sum(works)), 8 * sum(sizes[len(leaves) :])
+        leaves, used = [*_leaves(solver, variables)], {NONE, *solver.factors.tolist()}
+        cost = solver.largest_table(), solver.work, solver.memory
+    sequence = dict.fromkeys([*(order or ()), *solver.order.tolist()])
+    summed = [variables[variable].name for variable in sequence if variable not in kept]
+    steps, left = _steps(leaves, summed, one_at_a_time=order is not None)
     return Plan(
         _question(engine, findings, targets),
         tuple(steps),
-        tuple(
-            n for n, own in zip(engine.model.names, own_factors, strict=False) if own not in used
-        ),
+        tuple(name for v, name in enumerate(names) if engine.graph.distributions[v] not in used),
         tuple(table.text for table in left if not table.scope),
         _conclusion(goal, [table.text for table in left if table.scope]),
-        *cost,
-        memory,
+        *(cost if order is None else _textbook_cost(leaves, steps)),
         leaves,
     )
+
+
+def _textbook_cost(leaves: list[_Table], steps: list[Step]) -> tuple[int, int, int]:
+    results = [step.entries for step in steps]
+    largest = max([1, *results, *(_entries(leaf.scope) for leaf in leaves)])
+    works = [_entries(_union(s._table.operands)) * max(len(s.factors) - 1, 1) for s in steps]
+    return largest, sum(works), 8 * sum(results)
 
 
 def _question(engine: Engine, findings: Findings, targets: Sequence[int] | None) -> str:
@@ -241,29 +241,27 @@ def _all_variables(engine: Engine) -> list[Variable]:
 def _leaves(solver: Solver, variables: list[Variable]) -> Iterator[_Table]:
     """The program's leaves. They hold views of the values, and nothing of the workspace."""
     graph, program, findings = solver.engine.graph, solver.program, solver.findings
-    ranges = [
-        slice(low, low + n)
-        for _, low, n in zip(variables, program.lows, program.widths, strict=False)
-    ]
+    lows, widths = (row[: len(variables)].tolist() for row in (program.lows, program.widths))
+    ranges = [slice(low, low + width) for low, width in zip(lows, widths, strict=True)]
     possible = [Variable(v.name, v.states[own]) for v, own in zip(variables, ranges, strict=True)]
     terms = [v.name if len(v.states) > 1 else f"{v.name}={v.states[0]}" for v in possible]
-    for leaf in range(UNIT + 1, program.tally[LEAF_END]):
-        source = int(program.sources[leaf])
-        if leaf >= program.tally[FACTOR_END]:
-            scope, values, *_ = Potential((source,), np.exp(findings.weights[source]))
-            text = f"likelihood({terms[source]})"
-        else:
-            scope, values, is_distribution, *_ = graph.potentials[source]
-            given = ", ".join(
-                terms[variable] for variable in scope[: -1 if is_distribution else None]
-            )
-            text = f"weights({given})"
-            if is_distribution:
-                text = f"P({terms[scope[-1]]} | {given})" if given else f"P({terms[scope[-1]]})"
+
+    def leaf(text: str, scope: Sequence[int], values: np.ndarray) -> _Table:
         axes = [variable for variable in scope if graph.sizes[variable] > 1]
         view = values.reshape([graph.sizes[v] for v in axes])[tuple(ranges[v] for v in axes)]
-        free = tuple(possible[v] for v in axes if len(possible[v].states) > 1)
-        yield _Table(text, free, values=np.squeeze(view))
+        return _Table(text, tuple(possible[v] for v in axes if widths[v] > 1), (), view.squeeze())
+
+    for factor in solver.factors.tolist():
+        scope, values, is_distribution, *_ = graph.potentials[factor]
+        named = [terms[variable] for variable in scope]
+        if is_distribution:
+            *parents, child = named
+            text = f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
+        else:
+            text = f"weights({', '.join(named)})"
+        yield leaf(text, scope, values)
+    for variable, logs in sorted(findings.weights.items()):
+        yield leaf(f"likelihood({terms[variable]})", [variable], np.exp(logs))
 
 
 def _steps(

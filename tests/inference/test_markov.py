@@ -15,6 +15,7 @@ from pgm_engine.cli.commands.query import command
 from pgm_engine.factors.graph import FactorGraph, Potential
 from pgm_engine.inference import exact, tabular
 from pgm_engine.inference.discrete.solver import work_of
+from pgm_engine.inference.discrete.stepping import run_rescaled
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
 
@@ -150,9 +151,9 @@ def test_rows_against_the_full_joint(count):
 
 
 @pytest.mark.parametrize("spread", [1, 100])
-def test_a_long_strip_against_its_transfer_matrix(spread):
+def test_a_long_strip_against_its_transfer_matrix(spread, monkeypatch):
     """The total is far out of range. Mild weights are rescaled, and wild ones take logarithms."""
-    height, length, rng = 10, 100, np.random.default_rng(0)
+    height, length, rng = 12, 85, np.random.default_rng(0)
     cells = np.arange(height * length).reshape(length, height)
     links = [pair for line in (*cells, *cells.T) for pair in itertools.pairwise(line.tolist())]
     logs = dict(zip(links, spread * rng.uniform(-2, 2, (len(links), 2, 2)), strict=True))
@@ -168,6 +169,13 @@ def test_a_long_strip_against_its_transfer_matrix(spread):
             )
     last = np.logaddexp.reduce(forward.reshape(-1, 2))
     engine = Engine(FactorGraph([2] * cells.size, [Potential(k, np.exp(logs[k])) for k in links]))
-    total = np.logaddexp(*last)
+    total, scales = np.logaddexp(*last), []
+
+    def noted(*arguments):
+        scales.append(run_rescaled(*arguments))
+        return scales[-1]
+
+    monkeypatch.setattr("pgm_engine.inference.discrete.solver.run_rescaled", noted)
     assert exact.log_probability(engine, resolve(engine)) == pytest.approx(total, rel=1e-12)
     np.testing.assert_allclose(exact.marginals(engine, resolve(engine))[-2:], np.exp(last - total))
+    assert [scale is not None for scale in scales] == [spread == 1] * 2

@@ -87,20 +87,14 @@ def _run_block(rows: Rows, in_logs: bool, block: np.ndarray) -> tuple[np.ndarray
     codes = np.array(rows.codes.take(block, axis=1).T, np.int64, order="C")
     weights = np.ones(count) if rows.weights is None else rows.weights[block].astype(np.float64)
     answers = np.empty(count), rows.blank_outs(count), np.empty(count, np.int64)
+    tables = engine.structure, engine.log_values if in_logs else engine.values, engine.order
+    job, common = rows.goal | AT_ONCE | IN_LOGS * in_logs | NARROW, rows.findings.request
+    for_one_row = common.copy(), np.empty((1, len(engine.graph.sizes)), np.int64)
     with borrowed(engine.needs) as space:
         write_weights(engine, rows.findings, space, in_logs)
-        _solve_rows(
-            (engine.structure, engine.log_values if in_logs else engine.values, engine.order),
-            (
-                space.scratch,
-                space.arena[: engine.tables_start + rows.findings.memory_limit // 8],
-                space.room,
-            ),
-            rows.goal | AT_ONCE | IN_LOGS * in_logs | NARROW,
-            (rows.findings.request, codes, weights),
-            (rows.findings.request.copy(), np.empty((1, len(engine.graph.sizes)), np.int64)),
-            answers,
-        )
+        arena = space.arena[: engine.tables_start + rows.findings.memory_limit // 8]
+        memory = space.scratch, arena, space.room
+        _solve_rows(tables, memory, job, (common, codes, weights), for_one_row, answers)
     return block, *answers
 
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import math
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgm_engine.factors.graph import NONE, FactorGraph
-from pgm_engine.jit import span, subroutine, tail
+from pgm_engine.jit import span, spans, subroutine, tail
 
 # Goals: what a program is for.
 JOINT = 0  # the posterior of the wanted variables
@@ -65,29 +65,14 @@ class Request(NamedTuple):
     roles: np.ndarray
 
 
+_ARRAYS = len(Structure._fields) - 4
+
+
 @subroutine
 def open_structure(packed: np.ndarray) -> Structure:
-    """`packed` begins with the four numbers, and then with where each array begins."""
-    return Structure(
-        packed[0],
-        packed[1],
-        packed[2],
-        packed[3],
-        tail(packed, packed[4]),
-        tail(packed, packed[5]),
-        tail(packed, packed[6]),
-        tail(packed, packed[7]),
-        tail(packed, packed[8]),
-        tail(packed, packed[9]),
-        tail(packed, packed[10]),
-        tail(packed, packed[11]),
-        tail(packed, packed[12]),
-        tail(packed, packed[13]),
-        tail(packed, packed[14]),
-        tail(packed, packed[15]),
-        tail(packed, packed[16]),
-        tail(packed, packed[17]),
-    )
+    """`packed` holds the four numbers, the length of a row, and then a row for each array."""
+    arrays = spans(tail(packed, 5), _ARRAYS, packed[4])
+    return Structure(packed[0], packed[1], packed[2], packed[3], *arrays)
 
 
 def packed_structure(graph: FactorGraph) -> np.ndarray:
@@ -104,7 +89,7 @@ def packed_structure(graph: FactorGraph) -> np.ndarray:
         strides += [stride := stride // sizes[variable] for variable in scope]
     free = [size for size, own in zip(sizes, graph.distributions, strict=True) if own == NONE]
     numbers = [len(sizes), graph.visible, factor_count, math.ceil(sum(map(math.log2, free)))]
-    arrays = {
+    arrays: dict[str, Any] = {
         "sizes": sizes,
         "state_starts": np.cumsum([0, *sizes]),
         "bottom_up": bottom_up,
@@ -121,9 +106,11 @@ def packed_structure(graph: FactorGraph) -> np.ndarray:
         "zeros": [LOGIC * potential.is_logic for potential in graph.potentials],
         "can_be_zero": np.zeros(sum(sizes[: graph.visible])),
     }
-    parts = [np.asarray(arrays[name], np.int64) for name in Structure._fields[len(numbers) :]]
-    starts = np.cumsum([len(Structure._fields), *map(len, parts[:-1])])
-    return np.concatenate([numbers, starts, *parts])
+    # An odd length keeps the rows out of each other's cache sets.
+    rows = np.zeros((_ARRAYS, max(map(len, arrays.values())) | 1), np.int64)
+    for row, name in zip(rows, Structure._fields[len(numbers) :], strict=True):
+        row[: len(arrays[name])] = arrays[name]
+    return np.concatenate([numbers, [rows.shape[1]], rows.ravel()])
 
 
 def note_zeros(packed: np.ndarray, graph: FactorGraph, is_zero: np.ndarray) -> None:

@@ -24,7 +24,7 @@ class _Messages(NamedTuple):
     beliefs: np.ndarray  # by state: the sum of the logarithms that arrive
     inward: np.ndarray
     outward: np.ndarray
-    states: np.ndarray
+    places: np.ndarray  # by link: where the state of the present entry is
 
 
 def upward_messages(
@@ -54,24 +54,20 @@ def _propagate(
 ) -> None:
     net = open_structure(structure)
     for factor in schedule:
-        first, last = net.scope_starts[factor], net.scope_starts[factor + 1] - 1
-        entries = 1
-        for link in range(first, last + 1):
+        first, end, entries = net.scope_starts[factor], net.scope_starts[factor + 1], 1
+        for link in range(first, end):
             _receive(net, messages, link, net.scopes[link])
             entries *= net.sizes[net.scopes[link]]
-        for entry in range(net.value_starts[factor], net.value_starts[factor] + entries):
-            for link in range(first, last + 1):
-                term = values[entry]
-                for other in range(first, last + 1):
-                    if other != link:
-                        term *= messages.inward[messages.starts[other] + messages.states[other]]
-                messages.outward[messages.starts[link] + messages.states[link]] += term
-            for link in range(last, first - 1, -1):
-                messages.states[link] += 1
-                if messages.starts[link] + messages.states[link] < messages.starts[link + 1]:
-                    break
-                messages.states[link] = 0
-        for link in range(first, last + 1):
+        for entry in range(entries):
+            for link in range(first, end):
+                state = entry // net.strides[link] % net.sizes[net.scopes[link]]
+                messages.places[link] = messages.starts[link] + state
+            for link in range(first, end):
+                term = values[net.value_starts[factor] + entry]
+                for other in range(first, end):
+                    term *= 1.0 if other == link else messages.inward[messages.places[other]]
+                messages.outward[messages.places[link]] += term
+        for link in range(first, end):
             _send(net, messages, link, net.scopes[link])
 
 

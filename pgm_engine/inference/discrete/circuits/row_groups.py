@@ -80,9 +80,8 @@ def circuit_groups(
                 variable = int(savings.argmax())
                 is_seen = codes[variable].take(rows) >= 0
                 for share, own in enumerate((rows.compress(~is_seen), rows.compress(is_seen))):
-                    waiting.append(
-                        (own, np.where(np.arange(len(shares)) == variable, share, shares))
-                    )
+                    shares[variable] = share
+                    waiting.append((own, shares.copy()))
             elif solver.work <= min(most, _TERMS_A_ROW * len(rows)):
                 yield None if len(rows) == total else rows, unrolled(solver, shares == 1)
 

@@ -135,9 +135,8 @@ def _multiply_roots(
         for lane in range(LANES):
             products[lane] *= totals[lane]
             if products[lane] < 1e-100:
-                logs[lane] += (
-                    math.log(products[lane]) if totals[lane] >= SMALLEST_TRUSTED else np.nan
-                )
+                is_trusted = totals[lane] >= SMALLEST_TRUSTED
+                logs[lane] += math.log(products[lane]) if is_trusted else np.nan
                 products[lane] = 1.0
     for lane in range(LANES):
         logs[lane] += math.log(products[lane])

@@ -25,7 +25,6 @@ from pgm_engine.inference.discrete.program import (
 )
 from pgm_engine.inference.discrete.solver import Solver
 from pgm_engine.inference.discrete.structure import FAMILIES, open_structure
-from pgm_engine.inference.engine import Engine
 from pgm_engine.jit import kernel, subroutine
 
 ZERO, ONE = 0, 1
@@ -62,22 +61,21 @@ _SLOTS, _SPARE, _SUMS, _TERMS = range(4)
 def unrolled(solver: Solver, is_complete: np.ndarray) -> Circuit:
     """The circuit of a program that has just been planned, which it leaves unfit to run."""
     engine, space = solver.engine, solver.space
-    circuit = _empty_circuit(engine, solver.program, solver.goal, is_complete)
+    circuit = _empty_circuit(solver, is_complete)
     pool = _Pool(np.zeros(4, np.int64), np.empty_like(circuit.slots))
     _unroll(engine.values, space.scratch, space.room, circuit, pool)
     sums = circuit.sums[: pool.tally[_SUMS]]
     return circuit._replace(slot_count=int(pool.tally[_SLOTS]), sums=sums)
 
 
-def _empty_circuit(engine: Engine, program: Program, goal: int, is_complete: np.ndarray) -> Circuit:
-    tally, net = program.tally, open_structure(engine.structure)
-    factors = program.sources[UNIT + 1 : tally[FACTOR_END]]
-    owners = np.repeat(
-        np.arange(net.factor_count), np.diff(net.scope_starts[: net.factor_count + 1])
-    )
+def _empty_circuit(solver: Solver, is_complete: np.ndarray) -> Circuit:
+    program, factors, net = solver.program, solver.factors, open_structure(solver.engine.structure)
+    tally, lengths = program.tally, np.diff(net.scope_starts[: net.factor_count + 1])
+    owners = np.repeat(np.arange(net.factor_count), lengths)
     members = net.scopes[: len(owners)]
     slots = np.flatnonzero(np.isin(members, np.flatnonzero(is_complete)) & np.isin(owners, factors))
     firsts = np.append(0, np.cumsum(program.entries[: tally[TABLE_END]]))
+    families_end = tally[FACTOR_END] if solver.goal == FAMILIES else 0
     return Circuit(
         factor_count=len(factors),
         slot_count=0,
@@ -90,17 +88,13 @@ def _empty_circuit(engine: Engine, program: Program, goal: int, is_complete: np.
         sums=np.empty(2 * firsts[-1], np.int32),
         terms=np.empty(2 * program.costs[tally[LEAF_END] : tally[TABLE_END]].sum(), np.int32),
         roots=np.append(program.roots[: tally[ROOT_COUNT]], tally[ANSWER]),
-        families=program.answers[UNIT + 1 : tally[FACTOR_END] if goal == FAMILIES else 0].copy(),
+        families=program.answers[UNIT + 1 : families_end].copy(),
     )
 
 
 @kernel
 def _unroll(
-    values: np.ndarray,
-    scratch: np.ndarray,
-    room: np.ndarray,
-    circuit: Circuit,
-    pool: _Pool,
+    values: np.ndarray, scratch: np.ndarray, room: np.ndarray, circuit: Circuit, pool: _Pool
 ) -> None:
     """Fill in the slots, sources, sums and terms."""
     program, odometer = open_program(scratch), open_loops(room).odometer

@@ -11,44 +11,52 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgm_engine.factors.graph import NONE
 from pgm_engine.inference.discrete.orders.fill_graph import (
     EFFORT,
     POOL_TOP,
+    STAMP,
     FillGraph,
     count_fills,
     eliminate,
     neighbours,
 )
-from pgm_engine.inference.discrete.program import LEAF_END, MAX_ENTRIES, UNIT, Program, open_program
-from pgm_engine.inference.discrete.structure import open_structure
+from pgm_engine.inference.discrete.program import (
+    FACTOR_END,
+    LEAF_END,
+    MAX_ENTRIES,
+    UNIT,
+    open_program,
+    open_spare,
+)
+from pgm_engine.inference.discrete.structure import Structure, open_structure
 from pgm_engine.inference.discrete.workspace import Workspace
-from pgm_engine.jit import kernel, span, spans, subroutine, tail
+from pgm_engine.jit import kernel, spans, subroutine, tail
 
 _UPWARD_SWEEP, _FIRST_CROSSING = 2, 3
 _CROSSING_EVERY = 7  # trials
 _EFFORT_PER_VARIABLE = 100
 _LATER_STAGE = 1e30
-_ROWS = 10  # for the graph, and as many for a part and a trial
+_ROWS = 10  # for the graph, and room for as many for a trial
 _FILL_ROOM = 400  # for each variable: 50 edges, from both ends, in lists that double
 
 
-class _Part(NamedTuple):
-    """A connected part of the graph, and its edges before any elimination."""
+class _Leaves(NamedTuple):
+    """The graph to be ordered: the variables with several states, joined by the chosen factors."""
 
-    size: int
-    edges: np.ndarray
-    members: np.ndarray
-    starts: np.ndarray
-    lengths: np.ndarray
+    net: Structure
+    is_chosen: np.ndarray  # by factor
+    widths: np.ndarray
 
 
 class _Trial(NamedTuple):
-    """Room for one trial. `winners` is a tournament tree over `scores`, which go by member."""
+    """One trial on a connected part. `winners` is a tournament tree over `scores`, by member."""
 
     delays: np.ndarray  # by variable: 0 summed, 1 maximised, 2 kept
     winners: np.ndarray
     scores: np.ndarray
     noise: np.ndarray
+    members: np.ndarray
     slots: np.ndarray  # by variable: its place among the members
     heights: np.ndarray  # by variable: its place from the bottom up
     changed: np.ndarray
@@ -64,13 +72,10 @@ def find_order(
     counted in operations, so that the order does not depend on the machine or its load.
     """
     count, starts = len(delays), space.program.axes.starts[: space.program.tally[LEAF_END] + 1]
-    lengths = starts[1:] - starts[:-1]
-    edges = np.empty(lengths @ lengths, np.int64)
-    pool = np.empty(_FILL_ROOM * count + 4 * len(edges), np.int64)
-    rows, order = np.zeros((2, _ROWS * (count + 2)), np.int64), np.empty(count, np.int64)
-    _search(
-        structure, space.scratch, delays, effort, (edges, pool, rows, np.empty(2 * count)), order
-    )
+    lengths, order = starts[1:] - starts[:-1], np.empty(count, np.int64)
+    pool = np.empty(_FILL_ROOM * count + 4 * (lengths @ lengths), np.int64)
+    memory = pool, np.zeros((2, _ROWS * (count + 2)), np.int64), np.empty(2 * count)
+    _search(structure, space.scratch, delays, effort, memory, order)
     return order
 
 
@@ -80,147 +85,112 @@ def _search(
     scratch: np.ndarray,
     delays: np.ndarray,
     effort: tuple[float, float],
-    memory: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    memory: tuple[np.ndarray, np.ndarray, np.ndarray],
     order: np.ndarray,
 ) -> None:
-    net, program = open_structure(structure), open_program(scratch)
-    (edges, pool, rows, floats), count = memory, net.variable_count
-    room, (scores, noise) = rows.shape[1] // _ROWS, spans(floats, 2, count)
-    whole = _Part(count, tail(edges, 0), *spans(rows[0], 3, room))
-    winners, notes = span(rows[0], 3 * room, 2 * room), tail(rows[0], 5 * room)
-    trial = _Trial(tail(delays, 0), winners, scores, noise, *spans(notes, 4, room))
-    graph = FillGraph(tail(pool, 0), len(pool), *spans(rows[1], _ROWS, room))
-    _list_edges(program, whole, graph)
+    net, program, (pool, rows, floats) = open_structure(structure), open_program(scratch), memory
+    count, room = len(order), rows.shape[1] // _ROWS
+    graph = FillGraph(tail(pool, 0), len(pool), *spans(rows[0], _ROWS, room))
+    winners, (scores, noise) = tail(rows[1], 5 * room), spans(floats, 2, count)
+    trial = _Trial(tail(delays, 0), winners, scores, noise, *spans(rows[1], 5, room))
+    leaves = _Leaves(net, open_spare(scratch)[0], program.widths)
+    for factor in range(net.factor_count):
+        leaves.is_chosen[factor] = False
+    for leaf in range(UNIT + 1, program.tally[FACTOR_END]):
+        leaves.is_chosen[program.sources[leaf]] = True
     for position in range(count):
-        trial.heights[net.bottom_up[position]] = position
-        trial.slots[position] = -1
-
+        trial.heights[net.bottom_up[position]], trial.slots[position] = position, NONE
     # Not a `range`, whose first turn may be all the work and would misjudge the pace.
     placed = seed = 0
     while placed < count:
-        while trial.slots[seed] >= 0:
+        while trial.slots[seed] != NONE:
             seed += 1
-        size = _gather_part(seed, whole, trial.slots)
-        part = _Part(size, whole.edges, whole.members, whole.starts, whole.lengths)
-        best = span(order, placed, size)
-        for slot in range(size):
-            best[slot] = part.members[slot]
-        if size > 2:
-            _search_part(program.widths, part, graph, trial, effort, best)
-        placed += size
-
-
-@subroutine
-def _list_edges(program: Program, whole: _Part, graph: FillGraph) -> None:
-    """Join the variables that share a leaf."""
-    axes, leaf_end = program.axes, program.tally[LEAF_END]
-    for variable in range(whole.size):
-        whole.lengths[variable] = 0
-    for leaf in range(UNIT + 1, leaf_end):
-        for axis in range(axes.starts[leaf], axes.starts[leaf + 1]):
-            whole.lengths[axes.variables[axis]] += axes.starts[leaf + 1] - axes.starts[leaf] - 1
-    top = 0
-    for variable in range(whole.size):
-        whole.starts[variable] = top
-        top += whole.lengths[variable]
-        whole.lengths[variable] = 0
-    for leaf in range(UNIT + 1, leaf_end):
-        for axis in range(axes.starts[leaf], axes.starts[leaf + 1]):
-            variable = axes.variables[axis]
-            for other in range(axes.starts[leaf], axes.starts[leaf + 1]):
-                if other != axis:
-                    slot = whole.starts[variable] + whole.lengths[variable]
-                    whole.edges[slot] = axes.variables[other]
-                    whole.lengths[variable] += 1
-    for variable in range(whole.size):
-        listed, distinct = tail(whole.edges, whole.starts[variable]), 0
-        for slot in range(whole.lengths[variable]):
-            if graph.stamps[listed[slot]] != -1 - variable:
-                graph.stamps[listed[slot]] = -1 - variable
-                listed[distinct] = listed[slot]
-                distinct += 1
-        whole.lengths[variable] = distinct
-
-
-@subroutine
-def _gather_part(seed: int, part: _Part, slots: np.ndarray) -> int:
-    part.members[0], slots[seed] = seed, 0
-    visited, size = 0, 1
-    while visited < size:
-        variable = part.members[visited]
-        visited += 1
-        for edge in range(part.starts[variable], part.starts[variable] + part.lengths[variable]):
-            if slots[part.edges[edge]] < 0:
-                part.members[size], slots[part.edges[edge]] = part.edges[edge], size
-                size += 1
-    return size
+        placed += _search_part(leaves, graph, trial, seed, effort, tail(order, placed))
 
 
 @subroutine
 def _search_part(
-    widths: np.ndarray,
-    part: _Part,
+    leaves: _Leaves,
     graph: FillGraph,
     trial: _Trial,
+    seed: int,
     effort: tuple[float, float],
     best: np.ndarray,
-) -> None:
+) -> int:
+    """Write the best order of the part that holds `seed`, and return its size."""
+    size = _lay_out(leaves, graph, trial, seed)
+    for slot in range(size):
+        best[slot] = trial.members[slot]
     best_cost, number, first_effort = np.inf, 0, graph.tally[EFFORT]
-    while True:
-        _reset(widths, part, graph, trial, number)
-        cost = _try_order(widths, part, graph, trial, number, best_cost)
+    while size > 2:
+        cost = _try_order(leaves.widths, size, graph, trial, number, best_cost)
         if cost < best_cost:
             best_cost = cost
-            for slot in range(part.size):
+            for slot in range(size):
                 best[slot] = trial.sequence[slot]
         number += 1
         spent = graph.tally[EFFORT] - first_effort
         exhausted = graph.tally[EFFORT] > effort[1] and number > _FIRST_CROSSING
         if exhausted or spent * (number + 1) / number > effort[0] * best_cost:
-            return
+            break
+        if number % _CROSSING_EVERY == _FIRST_CROSSING:
+            # From the member that was reached last, or later from any.
+            seed = trial.members[size - 1 if number == _FIRST_CROSSING else number * 7919 % size]
+        for slot in range(size):
+            trial.slots[trial.members[slot]] = NONE
+        _lay_out(leaves, graph, trial, seed)
+    return size
 
 
 @subroutine
-def _reset(widths: np.ndarray, part: _Part, graph: FillGraph, trial: _Trial, number: int) -> None:
-    """Restore the edges, and choose this trial's weights and noise."""
-    top, chance = 0, number * 7919
-    if number % _CROSSING_EVERY == _FIRST_CROSSING:
-        # Breadth first from the member that was reached last, or later from any.
-        seed = part.members[part.size - 1 if number == _FIRST_CROSSING else chance % part.size]
-        for slot in range(part.size):
-            trial.slots[part.members[slot]] = -1
-        _gather_part(seed, part, trial.slots)
-    for slot in range(part.size):
-        variable = part.members[slot]
-        length = part.lengths[variable]
-        graph.starts[variable], graph.lengths[variable] = top, length
-        graph.capacities[variable], graph.gone[variable] = length + 4, False
-        for edge in range(length):
-            graph.pool[top + edge] = part.edges[part.starts[variable] + edge]
-        top += length + 4
-        graph.weights[variable] = 1 if number % 2 else widths[variable]
-        chance = (chance * 48271 + 11) % 2147483647
-        trial.noise[slot] = 1.0 + (number > _FIRST_CROSSING) * (chance % 1024) / 1024
+def _lay_out(leaves: _Leaves, graph: FillGraph, trial: _Trial, seed: int) -> int:
+    """List a part's members, breadth first, and their neighbours. Returns how many they are."""
+    trial.members[0], trial.slots[seed] = seed, 0
+    net, visited, size, top = leaves.net, 0, 1, 0
+    while visited < size:
+        variable, start = trial.members[visited], top
+        graph.tally[STAMP] += 1
+        stamp = graph.stamps[variable] = graph.tally[STAMP]
+        for link in range(net.link_starts[variable], net.link_starts[variable + 1]):
+            factor = net.links[link]
+            if leaves.widths[variable] == 1 or not leaves.is_chosen[factor]:
+                continue
+            for slot in range(net.scope_starts[factor], net.scope_starts[factor + 1]):
+                other = net.scopes[slot]
+                if leaves.widths[other] > 1 and graph.stamps[other] != stamp:
+                    graph.stamps[other], graph.pool[top] = stamp, other
+                    top += 1
+                    if trial.slots[other] == NONE:
+                        trial.members[size], trial.slots[other] = other, size
+                        size += 1
+        graph.starts[variable], graph.lengths[variable] = start, top - start
+        graph.capacities[variable], graph.gone[variable] = top - start + 4, False
+        visited, top = visited + 1, top + 4
     graph.tally[POOL_TOP] = top
-    graph.tally[EFFORT] += _EFFORT_PER_VARIABLE * part.size
-    count_fills(graph, part.members, part.size)
+    return size
 
 
 @subroutine
 def _try_order(
-    widths: np.ndarray, part: _Part, graph: FillGraph, trial: _Trial, number: int, bound: float
+    widths: np.ndarray, size: int, graph: FillGraph, trial: _Trial, number: int, bound: float
 ) -> float:
     """Eliminate greedily, and return the cost, or infinity as soon as it reaches `bound`."""
-    size, winners, scores = part.size, trial.winners, trial.scores
+    winners, scores, chance = trial.winners, trial.scores, number * 7919
     for slot in range(size):
-        scores[slot] = _score(graph, trial, part.members[slot], number)
+        graph.weights[trial.members[slot]] = 1 if number % 2 else widths[trial.members[slot]]
+        chance = (chance * 48271 + 11) % 2147483647
+        trial.noise[slot] = 1.0 + (number > _FIRST_CROSSING) * (chance % 1024) / 1024
+    graph.tally[EFFORT] += _EFFORT_PER_VARIABLE * size
+    count_fills(graph, trial.members, size)
+    for slot in range(size):
+        scores[slot] = _score(graph, trial, trial.members[slot], number)
         winners[size + slot] = slot
     for node in range(size - 1, 0, -1):
         first, second = winners[2 * node], winners[2 * node + 1]
         winners[node] = second if scores[second] < scores[first] else first
     cost = 0.0
     for position in range(size):
-        variable = part.members[winners[1]]
+        variable = trial.members[winners[1]]
         trial.sequence[position] = variable
         listed, entries = neighbours(graph, variable), 1.0
         for slot in range(graph.lengths[variable]):
