@@ -16,6 +16,7 @@ def run(quick):
 
     cases = [
         ("One cause of 200, given the effect", lambda: single.query("C7", {"E": "t"}), "1 ms"),
+        ("The best explanation among 200", lambda: single.most_probable({"E": "t"}), "2 s"),
         ("Diagnosis, one cause, planning included", lambda: fresh().query("C7", seen), "1 s"),
         ("Diagnosis, all causes, planning included", lambda: fresh().marginals(seen), "1 s"),
         ("Diagnosis, most probable explanation", lambda: net.most_probable(seen), ""),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -49,7 +49,7 @@ class Engine:
     By name, `labels` has each one's number and codes, and `targets` the place of its role in a
     request, its size and itself as a scope.
     `values` are the graph's, with each factor that is no distribution divided by its largest entry.
-    `log_scales` holds the logarithms of those divisors by factor, and `log_scale` their sum.
+    `divisors` holds those by value, and `log_scale` the sum of their logarithms over the factors.
     """
 
     # What every question reads. Attributes beside a cached property take twice as long to find.
@@ -104,21 +104,6 @@ class Engine:
         other._take(np.array(values, dtype=np.float64).reshape(self.values.shape))
         return other
 
-    def with_log_weights(self, logs_by_factor: Mapping[int, np.ndarray]) -> Engine:
-        """An engine in which some factors that are no distributions have these logarithms."""
-        other, graph = self._copy(), self.graph
-        other.values, other.log_scales = self.values.copy(), self.log_scales.copy()
-        other._log_values, starts = self.log_values.copy(), np.array(graph.starts)
-        for factor, given in logs_by_factor.items():
-            logs = np.ravel(given)
-            top = logs.max() if logs.max() > -math.inf else 0.0
-            graph.part(other._log_values, factor)[:] = logs - top
-            graph.part(other.values, factor)[:] = never_zero(np.exp(logs - top), logs > -math.inf)
-            other.log_scales[starts == starts[factor]] = top
-        other.log_scale = math.fsum(other.log_scales)
-        other._note_zeros()
-        return other
-
     def with_last_logs(self, logs: np.ndarray) -> Engine:
         """An engine whose last values, all ones so far, have these logarithms, of at most 0."""
         other, kept = self._copy(), len(self.values) - len(logs)
@@ -131,7 +116,7 @@ class Engine:
     def log_values(self) -> np.ndarray:
         if self._log_values is None:
             with np.errstate(divide="ignore"):
-                self._log_values = np.log(self._unscaled) - np.log(self._divisors)
+                self._log_values = np.log(self._unscaled) - np.log(self.divisors)
         return self._log_values
 
     @cached_property
@@ -170,17 +155,17 @@ class Engine:
 
     def _take(self, values: np.ndarray) -> None:
         self.values = self._unscaled = values
-        self._log_values = None
-        self._divisors: np.ndarray | float = 1.0
-        self.log_scales = np.zeros(len(self.graph.scopes))
+        self._log_values, self.log_scale = None, 0.0
+        self.divisors: np.ndarray | float = 1.0
         if self.has_weights:
-            starts, firsts, blocks = np.unique(self.graph.starts, True, True)
+            starts, firsts, uses = np.unique(
+                self.graph.starts, return_index=True, return_counts=True
+            )
             tops = np.maximum.reduceat(values, starts)
             tops[(tops == 0) | (open_structure(self.structure).children[firsts] >= 0)] = 1
-            self._divisors = np.repeat(tops, np.diff(starts, append=len(values)))
-            self.values = never_zero(values / self._divisors, values > 0)
-            self.log_scales = np.log(tops)[blocks]
-        self.log_scale = math.fsum(self.log_scales) if self.has_weights else 0.0
+            self.divisors = np.repeat(tops, np.diff(starts, append=len(values)))
+            self.values = never_zero(values / self.divisors, values > 0)
+            self.log_scale = math.fsum(uses * np.log(tops))
         self._note_zeros()
 
     def _note_zeros(self) -> None:

@@ -31,11 +31,8 @@ from pgm_engine.model.display import bytes_text
 from pgm_engine.model.markov import MarkovModel
 
 
-def posterior(
-    engine: Engine, findings: Findings, targets: Sequence[int], memory_limit: int | None = None
-) -> np.ndarray:
+def posterior(engine: Engine, findings: Findings, targets: Sequence[int]) -> np.ndarray:
     """The joint posterior of distinct variables, flat, with the last changing fastest."""
-    findings = findings.within(memory_limit)
     question = findings.with_role(targets, WANTED)
     if len(targets) == 1:
         out = np.empty(engine.graph.sizes[targets[0]])
@@ -70,11 +67,9 @@ def check_joint_fits(engine: Engine, targets: Sequence[int], memory_limit: int) 
 def marginals(
     engine: Engine,
     findings: Findings,
-    memory_limit: int | None = None,
     wanted: Sequence[int] | None = None,
 ) -> np.ndarray:
     """The posterior of each variable, at `engine.state_starts`. One not `wanted` may have zeros."""
-    findings = findings.within(memory_limit)
     out = np.empty(engine.state_starts[-1])
     question = findings.copy() if wanted is None else findings.with_role(wanted, WANTED)
     if wanted is None:
@@ -84,16 +79,10 @@ def marginals(
     return out
 
 
-def log_probability(engine: Engine, findings: Findings, memory_limit: int | None = None) -> float:
+def log_probability(engine: Engine, findings: Findings) -> float:
     """The log of the total weight of all that agrees with the findings; -inf if nothing does."""
-    findings = findings.within(memory_limit)
     log_weight = settle(engine, findings, EVIDENCE, NO_OUTPUT)
     return log_weight + findings.log_scale + engine.log_scale
-
-
-def log_share(engine: Engine, findings: Findings, memory_limit: int | None = None) -> float:
-    findings = findings.within(memory_limit)
-    return log_probability(engine, findings) - log_total(engine, findings.memory_limit)
 
 
 def log_total(engine: Engine, memory_limit: int) -> float:
@@ -106,11 +95,8 @@ def log_total(engine: Engine, memory_limit: int) -> float:
     return total
 
 
-def family_posteriors(
-    engine: Engine, findings: Findings, memory_limit: int | None = None
-) -> np.ndarray:
+def family_posteriors(engine: Engine, findings: Findings) -> np.ndarray:
     """The joint posterior of each factor's variables, laid out as the values. Tied ones add up."""
-    findings = findings.within(memory_limit)
     question, out = findings.with_role(None, WANTED), np.zeros_like(engine.values)
     # One family needs only its own ancestors, which may be far narrower than the network.
     if work_of(engine, question) > max(WORTH_GROUPING, 4 * work_of(engine, findings)):
@@ -121,33 +107,27 @@ def family_posteriors(
     return out
 
 
-def log_gradient(engine: Engine, findings: Findings, memory_limit: int | None = None) -> np.ndarray:
+def log_gradient(engine: Engine, findings: Findings) -> np.ndarray:
     """The derivative of `log_probability` by each of the values, taken on its own.
 
     A distribution with no finding at or below it gets 0. Its rows sum to 1 whatever they hold.
     """
-    findings = findings.within(memory_limit)
     out = np.zeros_like(engine.values)
     if settle(engine, findings, DERIVATIVES, out) == -math.inf:
         raise impossible(engine, findings)
-    if engine.has_weights:
-        for factor in np.unique(engine.graph.starts, return_index=True)[1].tolist():
-            engine.graph.part(out, factor)[:] *= np.exp(-engine.log_scales[factor])
-    return out
+    return out / engine.divisors
 
 
 def best_states(
     engine: Engine,
     findings: Findings,
     targets: Sequence[int] | None = None,
-    memory_limit: int | None = None,
 ) -> tuple[np.ndarray, float]:
     """The jointly most probable states of the targets (or all variables), the others summed out.
 
     Returns a code for every variable, of which the targets' are meant, and the log weight of
     those states together with the evidence, which is -inf if that is impossible.
     """
-    findings = findings.within(memory_limit)
     (question, in_logs), codes = maximising(engine, findings, targets), np.zeros(engine.count)
     log_weight = settle(engine, question, TRACE, codes, in_logs)
     return np.maximum(codes, 0).astype(np.int64), log_weight + findings.log_scale + engine.log_scale
@@ -158,10 +138,8 @@ def top_states(
     findings: Findings,
     targets: Sequence[int] | None,
     top: int,
-    memory_limit: int | None = None,
 ) -> list[tuple[np.ndarray, float]]:
     """At most `top` possible answers in the form of `best_states`, best first."""
-    findings = findings.within(memory_limit)
     if findings.clash is not None:
         return []
     with borrowed(engine.needs) as space:

@@ -11,15 +11,14 @@ from numpy import empty  # numpy's module `__getattr__` slows every `np.` look-u
 from pgm_engine import inference
 from pgm_engine.errors import DataError, check_choice
 from pgm_engine.inference import exact
+from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.structure import JOINT, WANTED
 from pgm_engine.inference.dispatch import settle
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
 from pgm_engine.inference.findings import resolve as resolve
 from pgm_engine.model.arguments import checked_seed, whole_number
-from pgm_engine.model.case import Evidence as Evidence
-from pgm_engine.model.case import Likelihood as Likelihood
-from pgm_engine.model.case import MemoryLimit, Names
+from pgm_engine.model.case import Names
 from pgm_engine.results.answers import Assignment, Estimate, Marginals
 from pgm_engine.results.distribution import Distribution
 
@@ -40,11 +39,8 @@ def query(
     method: str = "elimination",
     samples: int | None = None,
     seed: int | None = 0,
-    memory_limit: MemoryLimit = None,
 ) -> Distribution:
     """This takes the findings over, and may change their roles."""
-    if memory_limit is not None:
-        findings = findings.within(memory_limit)
     is_plain = method == "elimination" and samples is None
     if is_plain and type(target) is str and target in engine.targets:
         # The commonest question is over in microseconds, so even a copy of the findings would show.
@@ -52,7 +48,7 @@ def query(
         findings.request[role] |= WANTED
         out = empty(size)
         if settle(engine, findings, JOINT, out) == _IMPOSSIBLE:
-            raise exact.impossible(engine, findings)
+            raise impossible(engine, findings)
         return Distribution(scope, out)
     model = engine.model
     targets = model.select(target)
@@ -67,7 +63,7 @@ def query(
         return Estimate(variables, values, errors, effective)
     enumerated = inference.enumeration.posterior(model, findings, targets)
     if enumerated is None:
-        raise exact.impossible(engine, findings)
+        raise impossible(engine, findings)
     return Distribution(variables, enumerated)
 
 
@@ -77,10 +73,9 @@ def marginals(
     method: str = "elimination",
     samples: int | None = None,
     seed: int | None = 0,
-    memory_limit: MemoryLimit = None,
 ) -> Marginals:
     if method == "elimination" and samples is None:
-        values = exact.marginals(engine, findings.within(memory_limit))
+        values = exact.marginals(engine, findings)
         return Marginals(engine.model, engine.state_starts, values)
     check_method(method, samples, ("elimination", "sampling"))
     groups = [[variable] for variable in range(engine.count)]
@@ -89,8 +84,7 @@ def marginals(
     return Marginals(engine.model, engine.state_starts, np.concatenate(estimates), sampling)
 
 
-def log_probability(engine: Engine, findings: Findings, memory_limit: MemoryLimit = None) -> float:
-    findings = findings.within(memory_limit)
+def log_probability(engine: Engine, findings: Findings) -> float:
     return exact.log_probability(engine, findings) - exact.log_total(engine, findings.memory_limit)
 
 
@@ -99,9 +93,8 @@ def most_probable(
     findings: Findings,
     variables: Names | None = None,
     top: int | None = None,
-    memory_limit: MemoryLimit = None,
 ) -> Assignment | list[Assignment]:
-    model, findings = engine.model, findings.within(memory_limit)
+    model = engine.model
     targets = None if variables is None else model.select(variables)
     if top is None:
         found = [exact.best_states(engine, findings, targets)]
@@ -109,7 +102,7 @@ def most_probable(
         top = whole_number("top", top, 1, MAX_TOP)
         found = exact.top_states(engine, findings, targets, top)
     if not found or found[0][1] == _IMPOSSIBLE:
-        raise exact.impossible(engine, findings)
+        raise impossible(engine, findings)
     log_total = exact.log_probability(engine, findings)
     if targets is None:
         targets = np.flatnonzero(findings.codes < 0).tolist()
@@ -121,13 +114,12 @@ def most_probable(
     return answers[0] if top is None else answers
 
 
-def sample(
-    engine: Engine, findings: Findings, n: int, seed: int | None, memory_limit: MemoryLimit = None
-) -> pd.DataFrame:
+def sample(engine: Engine, findings: Findings, n: int, seed: int | None) -> pd.DataFrame:
     import pandas as pd
 
-    rows, findings = whole_number("n", n), findings.within(memory_limit)
-    codes = inference.sampling.sample_codes(engine, findings, rows, checked_seed(seed))
+    codes = inference.sampling.sample_codes(
+        engine, findings, whole_number("n", n), checked_seed(seed)
+    )
     columns = {
         name: pd.Categorical.from_codes(column, dtype=dtype, validate=False)
         for name, column, dtype in zip(engine.model.names, codes, engine.dtypes, strict=True)

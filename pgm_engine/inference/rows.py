@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,15 +22,8 @@ from pgm_engine.inference.findings import Findings, resolve
 from pgm_engine.inference.limits import DEFAULT_MEMORY
 
 
-class Given(NamedTuple):
-    """What holds for every row, besides its own cells."""
-
-    findings: Findings
-    memory_limit: int = DEFAULT_MEMORY
-
-
 def posteriors(
-    engine: Engine, codes: np.ndarray, target: int, findings: Findings | Given | None = None
+    engine: Engine, codes: np.ndarray, target: int, findings: Findings | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's posterior of the target, NaN if the row is impossible; and which are possible."""
     findings = _checked(engine, findings)
@@ -52,7 +44,7 @@ def posteriors(
 
 
 def log_likelihoods(
-    engine: Engine, codes: np.ndarray, findings: Findings | Given | None = None
+    engine: Engine, codes: np.ndarray, findings: Findings | None = None
 ) -> np.ndarray:
     findings = _checked(engine, findings)
     logs, outs = np.empty(codes.shape[1]), np.empty((codes.shape[1], 0))
@@ -86,7 +78,7 @@ def best_completions(
     engine: Engine,
     codes: np.ndarray,
     targets: Sequence[int],
-    findings: Findings | Given | None = None,
+    findings: Findings | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes with the targets' gaps filled jointly most probably; and which rows are possible."""
     findings = _checked(engine, findings)
@@ -96,16 +88,9 @@ def best_completions(
     return np.maximum(outs, 0, out=outs), logs > -math.inf
 
 
-def row_findings(common: Findings, codes: np.ndarray) -> Findings:
-    """One row's cells together with what holds for all rows."""
-    return common.with_row(codes)
-
-
-def _checked(engine: Engine, findings: Findings | Given | None) -> Findings:
+def _checked(engine: Engine, findings: Findings | None) -> Findings:
     if findings is None:
         return resolve(engine)
-    if isinstance(findings, Given):
-        findings = findings.findings.within(findings.memory_limit)
     if findings.clash is not None:
         raise impossible(engine, findings)
     return findings

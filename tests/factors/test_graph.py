@@ -148,10 +148,10 @@ def test_a_total_beyond_the_largest_float():
 def test_weights_given_as_logarithms():
     pair = [Potential((0,), np.ones(2)), Potential((0,), np.ones(2))]
     engine = Engine(FactorGraph([2], pair))
-    engine = engine.with_log_weights({0: np.array([-5000.0, 0]), 1: np.array([9001.0, 4000])})
+    engine = engine.with_last_logs(np.array([-5000.0, 0, 0, -5001]))
     findings = resolve(engine, None)
     assert exact.posterior(engine, findings, [0])[1] == pytest.approx(1 / (1 + math.e))
-    assert exact.log_probability(engine, findings) == pytest.approx(4000 + math.log(1 + math.e))
+    assert exact.log_probability(engine, findings) == pytest.approx(-5001 + math.log(1 + math.e))
 
 
 def test_distributions_cannot_form_a_cycle():

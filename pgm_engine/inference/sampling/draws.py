@@ -29,10 +29,8 @@ def sample_codes(
     findings: Findings,
     rows: int,
     seed: int | None,
-    memory_limit: int | None = None,
 ) -> np.ndarray:
     """Codes of shape (variables, rows), drawn independently from the posterior."""
-    findings = findings.within(memory_limit)
     if findings.clash is not None:
         raise impossible(engine, findings)
     seeds = np.random.SeedSequence(seed)
