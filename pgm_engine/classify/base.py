@@ -17,9 +17,11 @@ from pgm_engine.classify.features import (
 )
 from pgm_engine.classify.inputs import (
     Training,
+    among,
     has_names,
     label_column,
     training_data,
+    with_named_columns,
 )
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells, column_codes
@@ -59,10 +61,7 @@ class Classifier(RowEstimator):
 
         A row of weight 3 counts as three rows.
         """
-        training = self._training(X, y, sample_weight)
-        if len(training.classes) < 2:
-            raise DataError(f"The labels hold only one class: {training.classes.tolist()[0]!r}.")
-        return self._fit(training, has_names(X))
+        return self._fit(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability: one row a row of `X`, one column an entry of `classes_`.
@@ -83,7 +82,8 @@ class Classifier(RowEstimator):
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that `predict` gets right."""
+        """The share of rows that `predict` gets right. The arguments are those of `fit`."""
+        X, y, sample_weight = with_named_columns(X, y, sample_weight)
         best = self._posteriors(X, False).argmax(axis=1)
         right = best == column_codes(label_column(y, len(best)), self.target_)
         return float(np.average(right, weights=check_weights(sample_weight, len(right))))
@@ -133,8 +133,16 @@ class Classifier(RowEstimator):
     def _training(self, X: Any, y: Any, sample_weight: Any, name: str | None = None) -> Training:
         return training_data(X, y, sample_weight, name, case=self.case, missing=self.missing)
 
-    def _fit(self, training: Training, is_named: bool) -> Self:
-        self._forget(training.names, is_named)
+    def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Self:
+        training = self._training(X, y, sample_weight)
+        if classes is not None:
+            training = among(training, np.unique(classes))
+        if len(training.classes) < 2:
+            raise DataError(
+                f"The labels hold only one class: {training.classes.tolist()[0]!r}. For a first "
+                "batch, list all classes in classes= of partial_fit."
+            )
+        self._forget(training.names, has_names(X))
         self.classes_, self.class_count_ = training.classes, training.class_counts
         self.target_ = training.target
         self._correct_base_rate()

@@ -10,13 +10,13 @@ import pandas as pd
 from scipy.special import betaincinv, gammaincinv, ndtri
 
 from pgm_engine.classify.classes import class_variable, log_shares, positive_class
-from pgm_engine.classify.inputs import label_column
+from pgm_engine.classify.inputs import label_column, with_named_columns
 from pgm_engine.classify.ranking import Ranking
 from pgm_engine.data.binning import MAX_BINS
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import encode
 from pgm_engine.data.times import duration, read_times
-from pgm_engine.errors import DataError, unknown_name
+from pgm_engine.errors import DataError
 from pgm_engine.model.arguments import tail_share, whole_number
 from pgm_engine.model.display import Part, Result, plain
 from pgm_engine.model.holder import Network, advice_for, wrong_kind
@@ -130,11 +130,7 @@ def evaluate(
         delay: how long a label takes to arrive, such as "7D". Training ends that much sooner.
     """
     bins, tail = whole_number("bins", bins, 1, MAX_BINS), tail_share(level)
-    if isinstance(y, str):
-        columns = Columns(X)
-        if (position := columns.position(y)) is None:
-            raise unknown_name("column", y, columns.names)
-        X, y = X.drop(columns=X.columns[position]), X.iloc[:, position].rename(y)
+    X, y, sample_weight = with_named_columns(X, y, sample_weight)
     if time is not None:
         model, X, y, sample_weight = _on_later_rows(model, X, y, sample_weight, time, split, delay)
     elif split is not None or delay is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -50,8 +51,8 @@ def as_rows(X: Any, names: Sequence[str] | None = None, owner: str = "") -> Colu
         raise DataError("A sparse matrix is not supported. Give the raw columns, or X.toarray().")
     if isinstance(X, Mapping) and X and all(map(pd.api.types.is_list_like, X.values())):
         X = pd.DataFrame(X)
-    if isinstance(X, pd.DataFrame | Mapping | pd.Series):
-        return Columns(X)
+    if isinstance(X, pd.DataFrame | Mapping | pd.Series | str | os.PathLike):
+        return Columns(X)  # which says how to read a file
     if is_table(X):
         raise DataError("This needs the rows in memory: call .compute(), or use read_table().")
     if has_names(X):
@@ -123,6 +124,21 @@ def among(training: Training, classes: np.ndarray) -> Training:
     return training._replace(target=target, classes=classes, class_counts=counts)
 
 
+def with_named_columns(X: Any, *arguments: Any) -> list[Any]:
+    """The rows and the arguments, of which any that names a column takes it out of the rows."""
+    if not any(isinstance(argument, str) for argument in arguments):
+        return [X, *arguments]
+    rows = as_rows(X)
+    frame, values = rows.frame, list(arguments)
+    for at, name in enumerate(arguments):
+        if isinstance(name, str):
+            if (position := rows.position(name)) is None:
+                raise unknown_name("column", name, rows.names)
+            values[at] = rows.frame.iloc[:, position].rename(name)
+            frame = frame.drop(columns=rows.frame.columns[position], errors="ignore")
+    return [frame, *values]
+
+
 def label_column(y: Any, count: int) -> Any:
     """One label a row."""
     if y is None:
@@ -152,18 +168,11 @@ def require_cells(frame: pd.DataFrame) -> None:
 
 def _in_memory(rows: Columns, y: Any, sample_weight: Any) -> tuple[pd.DataFrame, str, Any, Any]:
     """The features, the target's name, the labels and the weights, of the rows that count."""
-    frame = rows.frame
-    target = column_name(y if isinstance(y, str) else getattr(y, "name", None) or "class")
-    named = {"y": y, "sample_weight": sample_weight}
-    for argument, name in named.items():
-        if isinstance(name, str):
-            if rows.position(name) is None:
-                raise unknown_name("column", name, rows.names)
-            named[argument] = rows[name]
-            frame = frame.drop(columns=rows.frame.columns[rows.position(name)])
+    frame, y, sample_weight = with_named_columns(rows.frame, y, sample_weight)
     require_cells(frame)
-    rows, labels = Columns(frame), label_column(named["y"], len(frame))
-    weights = check_weights(named["sample_weight"], len(frame))
+    target = column_name(getattr(y, "name", None) or "class")
+    rows, labels = Columns(frame), label_column(y, len(frame))
+    weights = check_weights(sample_weight, len(frame))
     if labels.dtype.kind == "f":
         numbers = pd.Series(labels).dropna()
         if not (np.isfinite(numbers) & (numbers == numbers.round())).all():

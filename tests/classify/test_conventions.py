@@ -143,3 +143,26 @@ def test_bad_rows_are_named(model, rows, name):
     for cell in ("12,5", np.inf):
         with pytest.raises(pgm.DataError, match=f"Row 1.*'{name}'.*{cell}"):
             model.predict(X.head(rows).assign(**{name: cell}))
+
+
+@pytest.mark.parametrize("kind", [pgm.NetworkClassifier, pgm.NaiveBayes])
+def test_a_first_batch_may_lack_a_class(kind):
+    labels = np.repeat(["no", "yes"], 200)
+    frame = pd.DataFrame({"sign": np.where(labels == "yes", "a", "b"), "noise": ["u", "v"] * 200})
+    frame.loc[::10, "sign"] = "a"
+    model = kind().partial_fit(frame[:200], labels[:200], classes=["no", "yes"])
+    assert model.predict_proba(frame[:1]).tolist() == [[1, 0]]
+    assert model.partial_fit(frame[200:], labels[200:]).score(frame, labels) == 0.95
+
+
+def test_labels_and_weights_may_be_named_wherever_they_are_taken():
+    rows = {
+        "sign": list("aaabbb") * 5,
+        "label": list("yynnny") * 5,
+        "count": [3, 1, 1, 1, 1, 1] * 5,
+    }
+    model = pgm.NaiveBayes().fit(rows, "label", "count")
+    assert model.score(rows, "label", "count") == 0.75
+    assert pgm.evaluate(model, rows, "label", sample_weight="count").accuracy == 0.75
+    with pytest.raises(pgm.DataError, match="read_table"):
+        model.predict("rows.csv")

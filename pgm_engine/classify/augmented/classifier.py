@@ -98,13 +98,15 @@ class NetworkClassifier(Classifier):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows, without the earlier ones, for which the model itself stands in.
 
-        New labels, keys and classes are added. Features and bins stay as they are.
+        New labels, keys and classes are added. Features and bins stay as they are. `classes` may
+        list classes that these rows lack.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
+            return self._fit(X, y, sample_weight, classes)
         training = self._training(self._rows(X), y, sample_weight, self.target_.name)
         require_columns(training.in_memory(), sorted(self._encoder.columns))
-        new = [label for label in training.classes.tolist() if self.target_.find(label) < 0]
+        labels = dict.fromkeys([*training.classes.tolist(), *as_list(classes)])
+        new = [label for label in labels if self.target_.find(label) < 0]
         training = among(training, np.sort(np.append(self.classes_, new)) if new else self.classes_)
         table, keys = later_table(training, self.network_.model, self._keys, self.class_count_)
         model = self._sampled_model(*self._advised(replace(table, left_out=self.left_out_)))

@@ -13,11 +13,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 
 from pgm_engine.classify.augmented.decomposition import Parents
 from pgm_engine.classify.augmented.smoothing import smoothed_table
 from pgm_engine.data.table import Table
+from pgm_engine.stats.descent import descend, log_sum_and_shares
 
 Arrays = dict[int, np.ndarray]
 Effect = tuple[tuple[int, ...], np.ndarray]
@@ -51,10 +51,8 @@ def equivalent_tables(
         errors = ((marginals[c].sum(axis=0) - targets[c]) * scales[c] for c in parents)
         return loss, np.concatenate([error.ravel() for error in errors])
 
-    start = np.zeros(sum(scale.size for scale in scales.values()))
-    options = {"gtol": 1e-4, "ftol": 1e-12, "maxiter": 200}
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    return normalised(found.x)[1:]
+    size = sum(scale.size for scale in scales.values())
+    return normalised(descend(objective, size, gtol=1e-4, ftol=1e-12, maxiter=200))[1:]
 
 
 def _effects_by_family(given: Sequence[Effect], parents: Parents) -> tuple[np.ndarray, Arrays]:
@@ -81,22 +79,14 @@ def _normalise(
     """The log of the product's sum, the prior and the tables. `factors`, in logs, is used up."""
     tables = {}
     for child, above in reversed(parents.items()):
-        log_sums, tables[child] = _split(factors.pop(child))
+        log_sums, tables[child] = log_sum_and_shares(factors.pop(child), -1)
         if above:
             host = above[-1]
             factors[host] = factors[host] + _spread(log_sums, above, (*parents[host], host))
         else:
             intercept = intercept + log_sums
-    log_total, prior = _split(intercept)
+    log_total, prior = log_sum_and_shares(intercept, -1)
     return float(log_total), prior, tables
-
-
-def _split(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log of the sum along the last axis, and the shares of that sum."""
-    peaks = logs.max(axis=-1, keepdims=True)
-    heights = np.exp(logs - peaks)
-    sums = heights.sum(axis=-1, keepdims=True)
-    return (peaks + np.log(sums))[..., 0], heights / sums
 
 
 def _family_marginals(prior: np.ndarray, tables: Arrays, parents: Parents) -> Arrays:

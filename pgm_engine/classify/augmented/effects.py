@@ -14,11 +14,11 @@ from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.linalg import helmert
-from scipy.optimize import minimize
 
 from pgm_engine.classify.augmented.rows import Layout, Rows
 from pgm_engine.data.table import Table
 from pgm_engine.model.variable import Variable
+from pgm_engine.stats.descent import descend
 
 _SHARED_SHAPES = 7
 """In a table with other features, a binned number keeps only so many of its smoothest shapes."""
@@ -126,11 +126,7 @@ class EffectModel:
             pulls = np.vstack([t.basis.T @ sums[own] for t, own in zip(terms, tables, strict=True)])
             return loss, (units * (precisions * weights - pulls)).ravel()
 
-        options = {"gtol": _GRADIENT_TOLERANCE, "ftol": 1e-13, "maxiter": 300}
-        found = minimize(
-            objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
-        )
-        move_to(found.x)
+        move_to(descend(objective, start.size, gtol=_GRADIENT_TOLERANCE, ftol=1e-13, maxiter=300))
         self._observe(layout)
 
     def _layout(self, terms: Sequence[Term]) -> Layout:

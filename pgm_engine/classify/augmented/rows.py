@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.data.table import Table
-from pgm_engine.jit import kernel, span
+from pgm_engine.jit import kernel, tail, wide
 from pgm_engine.stats.blocks import map_blocks
-from pgm_engine.stats.softmax import softmax
+from pgm_engine.stats.descent import log_sum_and_shares
 
 _BLOCK_ROWS = 1 << 15
 
@@ -55,11 +55,19 @@ class Rows:
 
         This brings `derivatives` up to date.
         """
-        tables, labelled = np.ascontiguousarray(scores.T), (self._labels, self._weights)
+        tables = np.ascontiguousarray(scores.T)
 
         def work(block: slice) -> float:
-            ends, room = (block.start, block.stop), np.empty(len(self.derivatives))
-            return _observe(layout, tables, labelled, ends, room, self.derivatives)
+            labels, weights = self._labels[block], self._weights[block]
+            totals = np.zeros((len(tables) + 1, len(labels)))
+            _gather(layout, tables, block.start, totals[1:])
+            own = np.take_along_axis(totals, labels[None], 0)[0]
+            log_sums, shares = log_sum_and_shares(totals, 0)
+            curvatures = (1 - (shares * shares).sum(axis=0)) / len(tables)
+            self.derivatives[0, block] = weights * curvatures
+            is_label = labels == np.arange(1, len(shares))[:, None]
+            self.derivatives[1:, block] = weights * (is_label - shares[1:])
+            return float(weights @ (log_sums - own))
 
         return sum(map_blocks(work, len(self._labels), _BLOCK_ROWS))
 
@@ -76,32 +84,15 @@ class Rows:
 
 
 @kernel
-def _observe(
-    layout: Layout,
-    tables: np.ndarray,
-    labelled: tuple[np.ndarray, np.ndarray],
-    ends: tuple[int, int],
-    room: np.ndarray,
-    derivatives: np.ndarray,
-) -> float:
-    (cells, starts), (labels, weights), classes = layout, labelled, len(derivatives)
-    shares, loss = span(room, 0, classes), 0.0
-    for row in range(np.uint64(ends[0]), np.uint64(ends[1])):
-        shares[0] = 0.0
-        for k in range(1, classes):
-            score = 0.0
-            for table in range(len(cells)):
-                score += tables[k - 1, starts[table] + cells[table, row]]
-            shares[k] = score
-        label, weight = labels[row], weights[row]
-        own = shares[label]
-        loss += weight * (softmax(shares, classes) - own)
-        squares = shares[0] ** 2
-        for k in range(1, classes):
-            squares += shares[k] ** 2
-            derivatives[k, row] = weight * ((k == label) - shares[k])
-        derivatives[0, row] = weight * (1 - squares) / (classes - 1)
-    return loss
+def _gather(layout: Layout, tables: np.ndarray, first: int, totals: np.ndarray) -> None:
+    """Add to each row of data, from `first` on, its cell of each table."""
+    cells, starts = layout
+    for kind in range(len(tables)):
+        own = tail(totals[kind], 0)
+        for table in range(len(cells)):
+            places, entries = tail(cells[table], first), tail(tables[kind], wide(starts[table]))
+            for row in range(totals.shape[1]):
+                own[row] += entries[places[row]]
 
 
 @kernel

@@ -14,7 +14,7 @@ from pgm_engine.classify.bayes.densities import Densities, is_far_from_normal
 from pgm_engine.classify.bayes.gaussians import Gaussians
 from pgm_engine.classify.classes import class_shares, evident_positive, log_shares
 from pgm_engine.classify.features import feature_table, require_columns
-from pgm_engine.classify.inputs import Training, among, has_names
+from pgm_engine.classify.inputs import Training, among
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells
 from pgm_engine.data.preparation import prepare
@@ -84,14 +84,11 @@ class NaiveBayes(Classifier):
         `classes` lists all classes, for a first batch that lacks some.
         """
         if not self.__sklearn_is_fitted__():
-            training = self._training(X, y, sample_weight)
-            training = training if classes is None else among(training, np.unique(classes))
-            return self._fit(training, has_names(X))
+            return self._fit(X, y, sample_weight, classes)
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise DataError(f"The classes are already fixed: {listing(self.classes_.tolist())}.")
-        training = among(
-            self._training(self._rows(X), y, sample_weight, self.target_.name), self.classes_
-        )
+        training = self._training(self._rows(X), y, sample_weight, self.target_.name)
+        training = among(training, self.classes_)
         require_columns(training.in_memory(), [variable.column for variable in self.variables_])
         known = [*self.variables_, training.target]
         names = [variable.name for variable in known]

@@ -22,7 +22,6 @@ from pgm_engine.model.labels import column_name
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.maxent.features import (
     Row,
-    alternatives,
     condition_name,
     function_name,
     function_values,
@@ -84,8 +83,8 @@ def requested_features(given: Any, training: Training) -> Requested:
         if isinstance(entry, pd.DataFrame):
             requested.conditions |= _rule_conditions(entry, training)
         elif isinstance(entry, Mapping):
-            name = label or condition_name(entry.items())
-            requested.conditions[name] = _typed_condition(entry, rows)
+            name = condition_name(entry.items())
+            requested.conditions[label or name] = _typed_condition(entry, rows)
         elif callable(entry):
             requested.functions.append((label or function_name(entry, position), entry))
         elif label is not None or not isinstance(entry, str | int):
@@ -153,7 +152,7 @@ def _entries(given: Any) -> list[tuple[str | None, Any]]:
 
 def _typed_condition(cells: Mapping[str, Any], rows: Columns) -> Condition:
     condition = tuple(
-        tuple((Variable(str(name), (str(state),)), 0) for state in alternatives(value))
+        tuple((Variable(str(name), (str(state),)), 0) for state in as_list(value))
         for name, value in cells.items()
     )
     for group in condition:

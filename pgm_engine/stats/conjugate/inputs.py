@@ -15,11 +15,6 @@ LARGEST = 1e150
 """Squares and sums of numbers below this stay finite."""
 
 
-def tail_share(level: float) -> float:
-    """The probability on each side of a credible interval."""
-    return (1 - real_number("level", level, above=0, below=1)) / 2
-
-
 def finite_numbers(name: str, values: Any) -> np.ndarray:
     """One number or a row of them, as a new array."""
     if isinstance(values, Mapping | pd.DataFrame):
@@ -30,11 +25,9 @@ def finite_numbers(name: str, values: Any) -> np.ndarray:
             return floats
     is_row = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     items = list(values) if is_row and getattr(values, "ndim", None) != 0 else [values]
-    places = (
-        f"The value at position {at} of {name}" if is_row else name for at in range(len(items))
-    )
+    place = f"The value at position {{}} of {name}" if is_row else name
     return np.array(
-        [real_number(p, x, -LARGEST, LARGEST) for p, x in zip(places, items, strict=True)]
+        [real_number(place.format(at), x, -LARGEST, LARGEST) for at, x in enumerate(items)]
     )
 
 

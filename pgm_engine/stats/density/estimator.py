@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pgm_engine.errors import DataError, LimitError, check_choice, listing
-from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.arguments import checked_seed, whole_number
 from pgm_engine.stats.conventions import Estimator, check_weights
 from pgm_engine.stats.density.bandwidths import RULES, Column
 from pgm_engine.stats.density.kernels import SHAPES
@@ -111,7 +112,7 @@ class KernelDensity(Estimator):
         self._check_fitted()
         if whole_number("size", size) * self.n_features_in_ > MAX_SAMPLED_VALUES:
             raise LimitError(f"A sample can hold at most {MAX_SAMPLED_VALUES:,} values.")
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(checked_seed(seed))
         draws = self._points[rng.choice(len(self._points), size, p=self._weights)]
         draws += self._widths * self._sums.shape.draw(rng, draws.shape)
         for axis, (low, high) in enumerate(self._limits.T):
@@ -161,14 +162,14 @@ class KernelDensity(Estimator):
     def _places(self, points: Any) -> tuple[np.ndarray, tuple[int, ...]]:
         """The points as rows, and the shape that an answer for each should have."""
         self._check_fitted()
-        if self._columns is not None and hasattr(points, "columns"):
-            if absent := [name for name in self._columns if name not in points.columns]:
-                raise DataError(f"The points lack the column {listing(absent)}.")
-            points = points[self._columns]
-        elif self.n_features_in_ > 1 and self._columns is not None and hasattr(points, "keys"):
+        is_named = hasattr(points, "columns") or isinstance(points, Mapping)
+        if self._columns and (is_named or (self.n_features_in_ > 1 and hasattr(points, "keys"))):
             if absent := [name for name in self._columns if name not in points]:
-                raise DataError(f"The point lacks {listing(absent)}.")
-            points = [points[name] for name in self._columns]
+                raise DataError(f"The points lack the column {listing(absent)}.")
+            columns = [_numbers(points[name], "points") for name in self._columns]
+            if len({column.shape for column in columns}) > 1:
+                raise DataError("The points need equally many values in each column.")
+            points = np.stack(columns, axis=-1)
         values = _numbers(points, "points")
         if self.n_features_in_ == 1 and values.ndim < 2:
             return values.reshape(-1, 1), values.shape

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm_engine.errors import DataError, PGMError, unknown_name
+from pgm_engine.model.arguments import as_list
 
 LARGEST_VALUE = 1e100
 
@@ -50,11 +51,10 @@ def function_values(name: str, function: Callable[[Any], Any], rows: Iterable[An
 
 
 def condition_name(cells: Iterable[tuple[str, Any]]) -> str:
-    return " & ".join(f"{name}={'|'.join(map(str, alternatives(value)))}" for name, value in cells)
-
-
-def alternatives(value: Any) -> list[Any]:
-    """The states that a condition allows, given one or a collection."""
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    return list(value) if isinstance(value, list | tuple | range) else [value]
+    """Each cell has a state, or a collection of which any will do."""
+    parts = []
+    for name, value in cells:
+        if not (states := as_list(value)):
+            raise DataError(f"A condition on {name!r} needs a state, not {value!r}.")
+        parts.append(f"{name}={'|'.join(map(str, states))}")
+    return " & ".join(parts)

@@ -9,12 +9,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, sparse
 
+from pgm_engine.stats.descent import descend
 from pgm_engine.stats.maxent.problem import Point, Problem, Settings
 
 MOST_WHITENED = 2000
-_ROUND = 12
+_ROUND = 6
 _DIAGONAL_ROUND = 500
 _FLAT = 1e-13
 _RIDGE = 1e-10
@@ -44,7 +45,8 @@ def whitening(problem: Problem, point: Point) -> Any:
     if len(prior) > MOST_WHITENED:
         bound = (problem.design**2).T @ problem.row_curvature(point) + prior
         return sparse.diags_array(_inverse_root(bound))
-    hessian = problem.curvature(point) + np.diag(prior)
+    hessian = problem.curvature(point)
+    hessian += np.diag(np.repeat(prior, len(hessian) // max(len(prior), 1)))
     units = _inverse_root(np.diag(hessian))
     if prior.any():
         # A prior curves every direction, so a factor will do, which is ten times as quick.
@@ -74,23 +76,22 @@ class _Round:
         self.iterations = 0
         self.axes = whitening(problem, origin)
         # scipy's first trial step has length 1, so Newton's step is given that length.
-        self.unit = float(np.linalg.norm(self.axes.T @ origin.gradient))
+        self.unit = float(np.linalg.norm(self._along_axes(origin.gradient)))
 
     def minimise(self, solver: str, most_iterations: int) -> Point:
         if not 1e-150 < self.unit < 1e150:
             return self.origin
         # The more features, the more iterations a whitening costs.
-        length = _DIAGONAL_ROUND if sparse.issparse(self.axes) else _ROUND + len(self.axes) // 20
+        length = (
+            _DIAGONAL_ROUND if sparse.issparse(self.axes) else _ROUND + self.axes.shape[0] // 20
+        )
         options = {"maxiter": min(length, most_iterations), "gtol": 0}
+        method = "CG"
+        if solver == "lbfgs":
+            method, options = "L-BFGS-B", options | {"ftol": 0, "maxcor": 20}
+        size = len(self._along_axes(self.origin.gradient))
         with np.errstate(all="ignore"):
-            optimize.minimize(
-                self._evaluate,
-                np.zeros(self.axes.shape[1] * self.origin.weights.shape[1]),
-                jac=True,
-                method="L-BFGS-B" if solver == "lbfgs" else "CG",
-                callback=self._accept,
-                options=options | {"ftol": 0, "maxcor": 20} if solver == "lbfgs" else options,
-            )
+            descend(self._evaluate, size, method, self._accept, **options)
         if self.latest.value < self.floor:
             return self.latest
         return self.accepted
@@ -98,11 +99,16 @@ class _Round:
     def _evaluate(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         origin = self.origin
         move = self.unit * (self.axes @ position.reshape(self.axes.shape[1], -1))
+        move = move.reshape(origin.weights.shape)
         self.latest = point = self.problem.at(origin.weights + move) if move.any() else origin
         change = point.value - origin.value
         if self.is_fine:
             change = float(np.vdot(move, origin.gradient + point.gradient)) / 2
-        return change / self.unit**2, (self.axes.T @ point.gradient).ravel() / self.unit
+        return change / self.unit**2, self._along_axes(point.gradient) / self.unit
+
+    def _along_axes(self, gradient: np.ndarray) -> np.ndarray:
+        """The axes may be for all weights together, or for each column of them."""
+        return (self.axes.T @ gradient.reshape(self.axes.shape[0], -1)).ravel()
 
     def _accept(self, position: np.ndarray) -> None:
         """scipy calls this after each iteration, having last evaluated the point it moves to."""

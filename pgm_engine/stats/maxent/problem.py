@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from pgm_engine.errors import check_choice
-from pgm_engine.jit import kernel, span
 from pgm_engine.model.arguments import real_number, whole_number
 from pgm_engine.stats.blocks import map_blocks
-from pgm_engine.stats.softmax import softmax
+from pgm_engine.stats.descent import log_sum_and_shares
 
 SOLVERS = ("lbfgs", "cg", "gis", "iis")
-_DENSE_FROM = 0.6
-_BLOCK_ROWS = 1 << 15
-_BLOCK_CELLS = 1 << 20
+_DENSE_FROM = 0.25
+_MOST_JOINT_CLASSES, _MOST_JOINT_WEIGHTS = 4, 400
+_BLOCK_ROWS = 1 << 14
+_GRAM_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,8 @@ class Problem:
         return point.mass[:, 0]
 
     def _model(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        scores = self.design @ weights
-        heights = np.exp(scores - scores.max())
-        mass = heights / heights.sum()
-        return float(scores.max() + math.log(heights.sum())), mass, self._transposed @ mass
+        log_partition, mass = log_sum_and_shares(self.design @ weights, 0)
+        return float(log_partition[0]), mass, self._transposed @ mass
 
     @cached_property
     def _transposed(self) -> Any:
@@ -108,20 +106,34 @@ class ConditionalProblem(Problem):
     row_shares: np.ndarray
 
     def curvature(self, point: Point) -> np.ndarray:
-        """The average over the columns."""
-        return _gram(self.design, self.row_curvature(point))
+        """In all weights, feature by feature, if they are few; or else the columns' average."""
+        width, classes = point.weights.shape
+        if not 1 < classes <= _MOST_JOINT_CLASSES or classes * width > _MOST_JOINT_WEIGHTS:
+            return _gram(self.design, self.row_curvature(point))
+        hessian, units = np.zeros((classes * width,) * 2), np.eye(classes)
+        for first, second in combinations(range(classes), 2):
+            both = point.mass[:, first] * point.mass[:, second] / self.row_shares
+            contrast = units[first] - units[second]
+            # Moving all classes alike changes nothing. Curving that direction keeps it still.
+            pattern = np.outer(contrast, contrast) + 1 / classes**2
+            hessian += np.kron(_gram(self.design, both), pattern)
+        return hessian
 
     def row_curvature(self, point: Point) -> np.ndarray:
         spreads = point.mass * (1 - point.mass / self.row_shares[:, None])
-        return np.maximum(spreads @ np.ones(spreads.shape[1]), 0) / spreads.shape[1]
+        return np.maximum(spreads, 0).mean(axis=1)
 
     def _model(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        mass = np.empty((len(self.row_shares), weights.shape[1]))
+        columns = weights.shape[1]
+        mass = np.empty((columns, len(self.row_shares))).T
 
         def work(rows: slice) -> tuple[float, np.ndarray]:
-            design, transposed = self._blocks[rows.start]
-            mass[rows], room = design @ weights, np.empty(max(mass.shape[1], 2))
-            return _spread(mass[rows], self.row_shares[rows], room), transposed @ mass[rows]
+            (design, transposed), row_shares = self._blocks[rows.start], self.row_shares[rows]
+            scores = np.zeros((max(columns, 2), len(row_shares)))
+            scores[-columns:] = (design @ weights).T
+            log_partitions, shares = log_sum_and_shares(scores, 0)
+            mass[rows] = (shares[-columns:] * row_shares).T
+            return float(row_shares @ log_partitions), transposed @ mass[rows]
 
         logs, means = zip(*map_blocks(work, len(mass), _BLOCK_ROWS), strict=True)
         return sum(logs), mass, np.sum(means, axis=0)
@@ -131,21 +143,6 @@ class ConditionalProblem(Problem):
         starts = range(0, len(self.row_shares), _BLOCK_ROWS)
         blocks = {start: self.design[start : start + _BLOCK_ROWS] for start in starts}
         return {start: (block, block.T) for start, block in blocks.items()}
-
-
-@kernel
-def _spread(scores: np.ndarray, row_shares: np.ndarray, room: np.ndarray) -> float:
-    """Turn scores into masses, and return the mean log partition. `room` has a place a class."""
-    shares, total = span(room, 0, len(room)), 0.0
-    first = len(room) - scores.shape[1]
-    for row in range(len(scores)):
-        shares[0] = 0.0
-        for k in range(scores.shape[1]):
-            shares[first + k] = scores[row, k]
-        total += row_shares[row] * softmax(shares, len(room))
-        for k in range(scores.shape[1]):
-            scores[row, k] = row_shares[row] * shares[first + k]
-    return total
 
 
 def compact(design: Any) -> Any:
@@ -159,10 +156,10 @@ def _gram(design: Any, weights: np.ndarray) -> np.ndarray:
     rows, width = design.shape
     if sparse.issparse(design) and design.nnz < 0.05 * rows * width:
         return (design.T @ (sparse.diags_array(weights) @ design)).toarray()
-    gram, step = np.zeros((width, width)), _BLOCK_CELLS // max(width, 1)
-    for start in range(0, rows, step):
-        block = design[start : start + step]
+    gram = np.zeros((width, width))
+    for start in range(0, rows, _GRAM_ROWS):
+        block = design[start : start + _GRAM_ROWS]
         block = block.toarray() if sparse.issparse(block) else block
-        block = block * np.sqrt(weights[start : start + step, None])
+        block = block * np.sqrt(weights[start : start + _GRAM_ROWS, None])
         gram += block.T @ block
     return gram

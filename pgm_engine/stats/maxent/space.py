@@ -15,11 +15,10 @@ from scipy import sparse
 from pgm_engine.data.items import rule_cells
 from pgm_engine.data.preparation import prepare
 from pgm_engine.errors import DataError, LimitError, check_choice, listing
-from pgm_engine.model.arguments import real_number
+from pgm_engine.model.arguments import as_list, real_number
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.maxent.features import (
     Row,
-    alternatives,
     condition_name,
     function_name,
     function_values,
@@ -97,7 +96,7 @@ class Space:
                     held = [(name, state or True) for name, state in cells]
                     yield condition_name(held), self._indicator(held), target
             elif _is_names(entry) and self._observed is not None:
-                yield from self._margin(alternatives(entry))
+                yield from self._margin(as_list(entry))
             else:
                 is_pair = isinstance(entry, tuple | list) and len(entry) == 2
                 feature, target = entry if is_pair else (entry, None)
@@ -115,7 +114,7 @@ class Space:
                 "A constraint is a pair (feature, expected value), whose feature is a function or "
                 f"a mapping such as {{'Sex': 'male'}}, not {feature!r:.80}."
             )
-        return "|".join(map(str, alternatives(feature))), self._indicator([("outcome", feature)])
+        return "|".join(map(str, as_list(feature))), self._indicator([("outcome", feature)])
 
     def _margin(self, names: list[str]) -> Iterator[tuple[str, np.ndarray, None]]:
         for states in product(*(self._variable(name).states for name in names)):
@@ -127,7 +126,7 @@ class Space:
         for name, value in cells:
             variable = self._variable(name)
             barred = np.ones(len(variable.states), bool)
-            barred[[variable.state_code(state) for state in alternatives(value)]] = False
+            barred[[variable.state_code(state) for state in as_list(value)]] = False
             before = math.prod(self._shape[: self.variables.index(variable)])
             holds.reshape(before, len(barred), -1)[:, barred] = 0
         return holds
@@ -155,7 +154,7 @@ def _listed(name: str, states: Any) -> list[Any]:
         raise DataError(f"The states of {name!r} must be a list, not {states!r}.")
     if isinstance(states, range) and len(states) > MAX_OUTCOMES:
         raise LimitError(f"{name!r} has more states than the limit of {MAX_OUTCOMES:,} outcomes.")
-    return alternatives(states) if isinstance(states, set | frozenset) else list(states)
+    return as_list(states)
 
 
 def _entries(given: Any) -> list[tuple[str | None, Any]]:
@@ -173,4 +172,5 @@ def _entries(given: Any) -> list[tuple[str | None, Any]]:
 
 
 def _is_names(entry: Any) -> bool:
-    return all(isinstance(name, str) for name in alternatives(entry))
+    names = entry if isinstance(entry, list | tuple | set | frozenset) else [entry]
+    return all(isinstance(name, str) for name in names)

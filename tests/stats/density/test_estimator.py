@@ -149,3 +149,11 @@ def test_plots(tmp_path):
     assert "$ in $_" in (tmp_path / "curve.svg").read_text()
     frame = pd.DataFrame({"a": SKEWED, "b": SKEWED[::-1]})
     assert pgm.KernelDensity().fit(frame).plot().axes[0].get_ylabel() == "b"
+
+
+def test_points_may_be_a_mapping_of_columns():
+    density = pgm.KernelDensity().fit(pd.DataFrame({"a": [0, 1, 3], "b": [10, 30, 20]}))
+    expected = density.pdf([[0, 15], [2, 25]])
+    assert np.array_equal(density.pdf({"b": [15, 25], "a": [0, 2]}), expected)
+    with pytest.raises(pgm.DataError, match="equally many"):
+        density.pdf({"a": [0, 2], "b": 15})

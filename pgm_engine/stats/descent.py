@@ -1,0 +1,38 @@
+"""What the fitting of all log-linear models shares: scipy's methods of descent, and the softmax."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def descend(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    size: int,
+    method: str = "L-BFGS-B",
+    callback: Callable[[np.ndarray], None] | None = None,
+    **options: Any,
+) -> np.ndarray:
+    """The lowest point found from the origin. `objective` gives a value and its gradient."""
+    # numpy and scipy each have a BLAS, whose idle threads would spin against the other's and ours.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        start = np.zeros(size)
+        return minimize(
+            objective, start, jac=True, method=method, callback=callback, options=options
+        ).x
+
+
+def log_sum_and_shares(scores: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """The log of the sum of exponentials along an axis, and each one's share of that sum."""
+    peaks = scores.max(axis, keepdims=True)
+    shares = np.exp(scores - peaks)
+    sums = shares.sum(axis, keepdims=True)
+    shares /= sums
+    return (peaks + np.log(sums)).squeeze(axis), shares
