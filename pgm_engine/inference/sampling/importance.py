@@ -137,7 +137,7 @@ def _proposal(engine: Engine, findings: Findings, targets: list[int]) -> _Propos
     log_likelihoods, log_tilts = np.zeros((2, starts[-1]))
     for variable, logs in findings.weights.items():
         log_likelihoods[starts[variable] : starts[variable + 1]] = logs
-    for variable, factor, logs in upward_messages(engine, findings, log_likelihoods, factors):
+    for variable, factor, logs in upward_messages(engine, findings, factors):
         if factor not in completed[variable]:
             log_tilts[starts[variable] : starts[variable + 1]] += logs
     log_tilts -= np.repeat(np.maximum.reduceat(log_tilts, starts[:-1]), graph.sizes)
