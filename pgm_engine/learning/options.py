@@ -7,7 +7,7 @@ from typing import Any
 
 from pgm_engine.data.table import TableOptions
 from pgm_engine.graph.dag import GraphLike
-from pgm_engine.inference.limits import MemoryLimit
+from pgm_engine.model.case import MemoryLimit
 from pgm_engine.results.options import spelled_out
 from pgm_engine.rules.prior import EdgePrior
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from pgm_engine.model.arguments import real_number
@@ -48,18 +49,18 @@ def rule_prior(rules: pd.DataFrame, strength: float = 8.0) -> EdgePrior:
         for (a, b), link in links.items()
         for arc in ((a, b), (b, a))
     }
-    evidence = {frozenset(pair): _texts(rules, link) for pair, link in links.items()}
+    shown = [rules[name].to_numpy() for name in ("antecedent", "consequent", "confidence", "lift")]
+    evidence = {frozenset(pair): _texts(shown, link) for pair, link in links.items()}
     return EdgePrior(log_odds, nx.freeze(_prototype(links)), evidence)
 
 
-def _texts(rules: pd.DataFrame, link: Link) -> tuple[str, ...]:
+def _texts(columns: list[np.ndarray], link: Link) -> tuple[str, ...]:
+    antecedent, consequent, confidence, lift = columns
+
     def rank(entry: tuple[float, int]) -> tuple[float, float]:
         # A rule and its reverse have the same evidence; the more confident reads better.
         return -round(entry[0], 6), -confidence[entry[1]]
 
-    antecedent, consequent, confidence, lift = (
-        rules[name].array for name in ("antecedent", "consequent", "confidence", "lift")
-    )
     return tuple(
         f"{' & '.join(map(str, antecedent[row]))} -> {consequent[row]} "
         f"(confidence {confidence[row]:.3g}, lift {lift[row]:.3g})"

@@ -111,3 +111,15 @@ def test_numbers_and_experiments_on_the_command_line(command):
     assert [one.scale for one in fitted.model.variables] == [None, "linear"]
     Path("arcs.txt").write_text("dag { X [exposure] X -> Y }")
     assert command("fit arcs.txt numbers.csv --continuous Y") == fitted
+
+
+def test_numbers_name_variables_in_options_as_in_graphs():
+    data = pgm.example("asia").sample(50)[["smoke", "lung"]].set_axis([0, 1], axis=1)
+    net = pgm.fit([(9, 0), (9, 1)], data, hidden={9: 2}, restarts=1, tolerance=1e-3)
+    assert pgm.fit(net, data, fixed=[0], tolerance=1e-3).fit_report.unchanged == ("0",)
+
+
+def test_many_graphs_stand_for_their_consensus():
+    data = pgm.example("asia").sample(300)
+    found = pgm.bootstrap(data, 3, method="hill_climb")
+    assert set(pgm.fit(found, data).graph.edges) == set(found.consensus.edges) != set()

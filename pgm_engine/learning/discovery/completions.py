@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -120,9 +121,9 @@ class Completions:
             else:
                 logs = family.numbers.take(cells)
             totals += logs * self._applies(family, rows)
-        sums = np.exp(totals - totals.max(axis=0)).cumsum(axis=0)
-        drawn = self._random.random(len(rows)) * sums[-1]
-        self._table.codes[variable, rows] = (sums[:-1] <= drawn).sum(axis=0)
+        *bounds, total = accumulate(np.exp(totals - totals.max(axis=0)))
+        drawn = self._random.random(len(rows)) * total
+        self._table.codes[variable, rows] = sum(bound <= drawn for bound in bounds)
 
     def _redraw_value(self, variable: int, rows: np.ndarray, families: list[_Family]) -> None:
         """Each family's residual is linear in the value, so together they make it normal."""

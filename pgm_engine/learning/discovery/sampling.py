@@ -123,7 +123,7 @@ def _starts(problem: Problem, pool: Pool, count: int, grow: bool) -> np.ndarray:
     empty, work = problem.constraints.required_parents, work_budget(problem) / _WARM_UP_ROUNDS
     walkers = [Walker.at(ordering_of(problem, empty)) for _ in range(count)]
     # Few variables have few orderings, and so small a walk need not wait for the compiler.
-    schedule = Schedule(_WARM_UP_ROUNDS, min(work / 2, 10 * problem.size**4), work if grow else 0)
+    schedule = Schedule(_WARM_UP_ROUNDS, min(work / 2, problem.size**5 / 2), work if grow else 0)
     deque(walk_rounds(problem, pool, walkers, schedule), maxlen=0)
     return np.stack([walker.chosen for walker in walkers])
 

@@ -31,6 +31,9 @@ class Scorer:
     ) -> None:
         self.source = source
         self.tolerance = 1e-9 + 1e-12 * source.total_weight * math.log(2 + source.total_weight)
+        # Scores are multiples of this, so that their sums are exact, and the way in which the rows
+        # were counted cannot choose among networks that tie.
+        self._grain = 2.0 ** math.floor(math.log2(self.tolerance / 16))
         self.log_odds = log_odds
         self._allowed = allowed
         self._max_parents = max_parents
@@ -43,7 +46,7 @@ class Scorer:
             odds, parents = self.log_odds[families[:, 0]], families[:, 1:]
             own = np.take_along_axis(odds, parents, axis=1).sum(axis=1, where=parents >= 0)
             scores += odds + own[:, None]
-        return scores
+        return np.rint(scores / self._grain) * self._grain
 
     def own(self, families: Sequence[Family]) -> np.ndarray:
         """The score of each family."""

@@ -8,25 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from pgm_engine.data.bitsets import state_bitsets
 from pgm_engine.data.counting import distinct_rows
 from pgm_engine.data.table import AnyTable, Table
 from pgm_engine.jit import map_threads, thread_count
 from pgm_engine.learning.discovery.continuous_scores import Regressions
+from pgm_engine.learning.discovery.kernel_rows import kernel_rows
 from pgm_engine.learning.discovery.kernels import families as core
 from pgm_engine.learning.discovery.kernels import moves
 from pgm_engine.learning.discovery.kernels.regressions import Normals
 from pgm_engine.learning.discovery.score_rules import ScoreRule
 from pgm_engine.learning.records import Records
 
-_MASK_BYTES = 2**24
-_MOST_CELLS = 1024
-_MOST_BITS_A_ROW = 4
 _TABULATED_COUNTS = 2**20
 # Rows times families below which threads cost more than they save.
 _THREADED_SIZE = 2**24
 _CELLS_A_PASS = 2**22
-# Looking for repeated rows pays only once the search has cost as much.
+# Looking for repeated rows pays if there must be many, or once the search has cost as much.
 _MERGING_WORK_A_CELL = 6
 _MERGED_SHARE = 0.75
 
@@ -117,8 +114,10 @@ class _RowCounter:
 
     def __init__(self, table: Table, formula: core.Formula) -> None:
         self._rows, self._formula = kernel_rows(table.codes, table.sizes, table.weights), formula
-        self.merge_after: float = _MERGING_WORK_A_CELL * table.codes.size
-        if self._rows.unit == 1 and self._rows.most_cells:
+        self._scratch = core.Scratch.of(self._rows)
+        must_repeat = 2 * math.prod(max(size, 1) for size in table.sizes) < table.row_count
+        self.merge_after: float = 0 if must_repeat else _MERGING_WORK_A_CELL * table.codes.size
+        if self._rows.unit == 1 and len(self._rows.bits):
             counts = np.arange(min(table.total_weight + 1, _TABULATED_COUNTS))
             self._formula = formula._replace(entropies=counts * np.log(np.maximum(counts, 1)))
 
@@ -128,15 +127,18 @@ class _RowCounter:
         codes, weights = distinct_rows(old.codes, sizes, old.weights if len(old.weights) else None)
         if len(weights) < _MERGED_SHARE * old.codes.shape[1]:
             merged = kernel_rows(codes, sizes, weights)
-            self._rows = merged._replace(unit=merged.unit * old.unit)
+            # Sorting takes over from the bitsets where the cells could be as many as the rows.
+            most_cells = min(merged.most_cells, len(weights) // 4)
+            self._rows = merged._replace(unit=merged.unit * old.unit, most_cells=most_cells)
+            self._scratch = core.Scratch.of(self._rows)
 
     def fill(self, families: np.ndarray, extras: np.ndarray, out: np.ndarray) -> None:
-        def score_part(part: slice) -> None:
-            asked, scratch = (families[part], extras[part]), core.Scratch.of(self._rows)
+        def score_part(part: slice, scratch: core.Scratch | None = None) -> None:
+            asked, scratch = (families[part], extras[part]), scratch or core.Scratch.of(self._rows)
             core.score_families(self._rows, self._formula, *asked, scratch, out[part])
 
         if len(families) < 2 or extras.size * self._rows.codes.shape[1] < _THREADED_SIZE:
-            score_part(slice(None))
+            score_part(slice(None), self._scratch)
         else:
             step = -(-len(families) // (4 * thread_count()))
             parts = (slice(start, start + step) for start in range(0, len(families), step))
@@ -167,26 +169,3 @@ class _PartCounter:
 def _members(family: Sequence[int], extra: int) -> list[int]:
     child, *parents = (member for member in family if member >= 0)
     return [*parents, child] if extra == child else [*parents, extra, child]
-
-
-def kernel_rows(codes: np.ndarray, states: Sequence[int], weights: np.ndarray | None) -> core.Rows:
-    """With bitsets, if the weights are multiples of one unit and have few enough binary digits."""
-    sizes = np.maximum(states, 1)
-    codes = np.require(codes, np.int16 if sizes.max() < 2**15 else np.int32, ["C", "W"])
-    unit, multiples, parts = 1.0, np.empty(0), [codes]
-    if weights is not None:
-        unit = float(weights[weights > 0].min(initial=math.inf if (weights % 1).any() else 1))
-        multiples = np.rint(weights / unit)
-        is_whole = np.allclose(multiples * unit, weights, 1e-13, 0) and 0 < multiples.max() < 2**32
-        whole = multiples.astype(np.int64) if is_whole else None
-        if whole is None or np.bitwise_count(whole).sum() > _MOST_BITS_A_ROW * (len(whole) + 4096):
-            no_bits = np.empty(0, np.uint64), np.full(len(sizes), -1), np.zeros(1, np.int64)
-            return core.Rows(codes, sizes, np.array(weights, float), 1.0, *no_bits, 0)
-        parts = [
-            codes.compress(whole >> d & 1, axis=1) for d in range(int(whole.max()).bit_length())
-        ]
-    bitsets, firsts = zip(*(state_bitsets(part, sizes.tolist()) for part in parts), strict=True)
-    digits = np.cumsum([0, *(bits.shape[1] for bits in bitsets)])
-    most_cells = min(_MOST_CELLS, max(64, _MASK_BYTES // (8 * int(digits[-1]))))
-    bits = np.hstack(bitsets).ravel()
-    return core.Rows(codes, sizes, multiples, unit, bits, firsts[0], digits, most_cells)

@@ -12,8 +12,8 @@ import numpy as np
 from pgm_engine.data.counting import count_families, row_groups
 from pgm_engine.data.table import AnyTable, Block, Table
 from pgm_engine.jit import map_threads
+from pgm_engine.learning.discovery.kernel_rows import kernel_rows
 from pgm_engine.learning.discovery.kernels.families import Rows, Scratch
-from pgm_engine.learning.discovery.sources import kernel_rows
 from pgm_engine.learning.independence.contingency import STATISTIC, add_strata, sum_by_bits
 from pgm_engine.learning.moments import RESOLUTION, Grouping, outer, pooled, stacked, table_moments
 from pgm_engine.model.definitions import Moments

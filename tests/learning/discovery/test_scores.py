@@ -111,10 +111,9 @@ def test_bad_input_is_named(arcs, options, message):
 @pytest.mark.parametrize("score", ["bic", "bdeu"])
 @pytest.mark.parametrize("weights", [None, [2.5] * 900, [1, 0, 0.5] * 300])
 def test_merging_repeated_rows_changes_no_score(monkeypatch, score, weights):
-    monkeypatch.setattr("pgm_engine.learning.discovery.sources._MERGING_WORK_A_CELL", 0)
     frame = pgm.example("asia").sample(900)
     found = pgm.search(frame, score=score, method="exact", weights=weights)
-    monkeypatch.setattr("pgm_engine.learning.discovery.sources._MERGING_WORK_A_CELL", math.inf)
+    monkeypatch.setattr("pgm_engine.learning.discovery.sources._RowCounter.merge_repeats", id)
     expected = pgm.search(frame, score=score, method="exact", weights=weights)
     assert found.score == pytest.approx(expected.score, rel=1e-12)
     assert found.arcs["gain"].sum() == pytest.approx(

@@ -129,6 +129,7 @@ def test_the_reference_counts_dags_rightly():
         ({"order": list("AB"), "tiers": [["B"], ["A"]]}, "contradict"),
         ({"order": list("ABA")}, "'A' more than once"),
         ({"order": "AB"}, "must be a list"),
+        ({"tiers": {"A": 2, "B": 1}}, "must be a list, causes first"),
         ({"order": {"A", "B"}}, "a set has no order"),
         ({"tiers": [["a"]]}, "In tiers: .*Did you mean 'A'"),
         ({"forbidden": ("A", "B")}, "pairs, but holds 'A'"),

@@ -149,3 +149,19 @@ def test_a_missing_arc_is_found_from_python_and_the_command_line(tmp_path):
     assert f"reject {len(check.rejected)} of" in output
     assert "smoke ⊥ bronc" in output
     assert "needs --data" in CliRunner().invoke(main, ["check", path, "--alpha", "0.1"]).output
+
+
+def test_a_value_in_given_and_a_table_without_rows_are_refused():
+    data = pgm.example("asia").sample(50)
+    with pytest.raises(pgm.DataError, match="select those rows"):
+        pgm.independence_test(data, "smoke", "dysp", {"lung": "yes"})
+    with pytest.raises(pgm.DataError, match="no rows"):
+        pgm.independence_test(data[:0], "smoke", "dysp")
+
+
+def test_counted_rows_test_as_the_rows_that_they_stand_for():
+    data = pgm.example("asia").sample(3000)
+    counted = data.value_counts().rename("n").reset_index()
+    claim = ("smoke", "dysp", ["lung", "bronc"])
+    found = pgm.independence_test(counted, *claim, weights="n")
+    assert found.statistic == pytest.approx(pgm.independence_test(data, *claim).statistic)

@@ -14,18 +14,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_engine.jit import kernel, span, subroutine, tail
-from pgm_engine.jit.bits import intersect, overlap
+from pgm_engine.jit.bits import intersect, overlap, popcount
 
 LIKELIHOOD, BDEU, K2 = range(3)
 
+# A bitset pass costs this many times less than a pass over sorted rows.
 _MOST_PASSES = 512
 
 
 class Rows(NamedTuple):
     """Complete data. Each row weighs `unit`, times its entry in `weights` unless that is empty.
 
-    A bitset has one part for each binary digit of the weights, from `digits[d]` to `digits[d + 1]`,
-    in which a bit counts 2^d times. With `most_cells` 0, there are no bitsets.
+    A row has a bit for each binary one in its weight, and the bits of word w count 2^`digits[w]`
+    times. Without weights, `digits` is empty. With `most_cells` 0, there are no bitsets.
     """
 
     codes: np.ndarray
@@ -35,6 +36,7 @@ class Rows(NamedTuple):
     bits: np.ndarray
     first_bitset: np.ndarray
     digits: np.ndarray
+    words: int
     most_cells: int
 
 
@@ -104,9 +106,17 @@ def fit_cells(
 
 
 @subroutine
+def _weighed_overlap(left: np.ndarray, right: np.ndarray, digits: np.ndarray, words: int) -> int:
+    count = 0
+    for word in range(words):
+        count += popcount(left[word] & right[word]) << digits[word]
+    return count
+
+
+@subroutine
 def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray) -> int:
     """Split by bitsets and return the number of cells, or 0 if there would be too many."""
-    digits, words, cells = rows.digits, rows.digits[-1], 1
+    digits, words, cells = tail(rows.digits, 0), rows.words, 1
     # The two buffers swap at each member, and the last member must land in `split.masks`.
     source, target = tail(spare, 0), tail(split.masks, 0)
     if len(family) % 2 == 0:
@@ -120,14 +130,10 @@ def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray)
         for cell in range(cells):
             opens = True
             for state in range(first, first + rows.sizes[member]):
-                count = 0
-                for digit in range(len(digits) - 1):
-                    at, length = digits[digit], digits[digit + 1] - digits[digit]
-                    mask, bits = (
-                        tail(source, cell * words + at),
-                        tail(rows.bits, state * words + at),
-                    )
-                    count += intersect(mask, bits, tail(target, made * words + at), length) << digit
+                mask, bits = span(source, cell * words, words), tail(rows.bits, state * words)
+                count = intersect(mask, bits, span(target, made * words, words), words)
+                if count and len(rows.digits):
+                    count = _weighed_overlap(mask, bits, digits, words)
                 if count:
                     split.counts[made], split.opens_row[made] = count * rows.unit, opens
                     split.ends[made] = count
@@ -139,17 +145,17 @@ def split_bits(rows: Rows, family: np.ndarray, split: _Split, spare: np.ndarray)
 
 @subroutine
 def count_bits(rows: Rows, extra: int, split: _Split, cells: int) -> None:
-    digits, words, width, unit = tail(rows.digits, 0), rows.digits[-1], rows.sizes[extra], rows.unit
+    digits, words, width, unit = tail(rows.digits, 0), rows.words, rows.sizes[extra], rows.unit
     bits, counts = tail(rows.bits, rows.first_bitset[extra] * words), tail(split.counts, 0)
-    masks, sizes, digit_count = tail(split.masks, 0), tail(split.ends, 0), len(rows.digits) - 1
+    masks, sizes, is_weighed = tail(split.masks, 0), tail(split.ends, 0), len(rows.digits) > 0
     for cell in range(cells):
-        left = sizes[cell]
+        mask, left = span(masks, cell * words, words), sizes[cell]
         for state in range(width - 1):
-            count = 0
-            for digit in range(digit_count if left else 0):
-                at, length = digits[digit], digits[digit + 1] - digits[digit]
-                mask = tail(masks, cell * words + at)
-                count += overlap(mask, tail(bits, state * words + at), length) << digit
+            own, length = span(bits, state * words, words), words if left else 0
+            if is_weighed:
+                count = _weighed_overlap(mask, own, digits, length)
+            else:
+                count = overlap(mask, own, length)
             counts[cell * width + state] = count * unit
             left -= count
         counts[cell * width + width - 1] = left * unit
@@ -241,7 +247,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows) -> Scratch:
-        by_bits = _new_split(rows.most_cells, rows.digits[-1], 0, 0)
+        by_bits = _new_split(rows.most_cells, rows.words, 0, 0)
         by_sort = _new_split(0, 0, rows.codes.shape[1], int(rows.sizes.max()))
         spares = np.empty_like(by_bits.masks), np.empty_like(by_sort.order)
         return cls(by_bits, spares[0], by_sort, spares[1], np.empty_like(rows.sizes))
@@ -272,10 +278,6 @@ def score_families(
     `families[i]` is the child, its parents, then -1s.
     """
     by_bits, spare_bits, by_sort, spare_order, members = scratch
-    # A pass over a bitset costs an eighth of a sorted row for each word, and a row for each digit.
-    most_passes = min(
-        _MOST_PASSES, 8 * rows.codes.shape[1] // (rows.digits[-1] + 8 * len(rows.digits))
-    )
     for index in range(len(families)):
         child, size, table_rows = families[index, 0], 1, 1.0
         while size < families.shape[1] and families[index, size] >= 0:
@@ -296,7 +298,7 @@ def score_families(
             if extra >= 0 and -penalty < out[index, child] - formula.margin:
                 continue
             has_bits = extra < 0 or rows.first_bitset[extra] >= 0
-            if bit_cells and has_bits and bit_cells * (width - 1) <= most_passes:
+            if bit_cells and has_bits and bit_cells * (width - 1) <= _MOST_PASSES:
                 if extra >= 0:
                     count_bits(rows, extra, by_bits, bit_cells)
                 counts, opens_row = tail(by_bits.counts, 0), tail(by_bits.opens_row, 0)
