@@ -57,6 +57,8 @@ def causal_effect(
     question = CausalQuestion.of(graph, x, y, hidden)
     sets = sorted(islice(AdjustmentSets(question).numbered(), _SETS_TRIED), key=len)
     formulas = [*(_adjusted(question, adjusted) for adjusted in sets[:1]), identify(question)]
+    if question.causes.isdisjoint(question.dag.with_ancestors(question.outcomes)):
+        formulas.reverse()  # There is no effect, and an adjustment would show its noise as one.
     _check_columns(question, data)
     refusals = []
     for formula in formulas:

@@ -10,6 +10,7 @@ import numpy as np
 from pgm_engine.decisions.choosing import least_loss
 from pgm_engine.decisions.losses import Losses
 from pgm_engine.errors import DataError, listing
+from pgm_engine.model.arguments import as_list, real_number
 from pgm_engine.model.labels import MISSING
 
 CELLS = 2048
@@ -29,9 +30,8 @@ class FeatureAxis:
         self.losses = losses
         self.prior = prior
         self._densities = _in_state_order(densities, losses)
-        ends = np.asarray(between)
-        is_pair = ends.shape == (2,) and ends.dtype.kind in "iuf"
-        if not (is_pair and np.isfinite(ends).all() and ends[0] < ends[1]):
+        ends = [real_number("Each end of between=", end) for end in as_list(between)]
+        if len(ends) != 2 or ends[0] >= ends[1]:
             raise DataError(f"between= takes two finite numbers, the lower first, not {between!r}.")
         self.grid = self._grid(*ends)
 

@@ -52,7 +52,7 @@ class RowContext:
 
     def aligned(self, values: Any, subject: str) -> pd.Series:
         """One value a row. A Series is matched by its index, anything else by position."""
-        if np.ndim(values) != 1:
+        if not isinstance(values, list) and np.ndim(values) != 1:
             raise DataError(f"{subject} must have one value for each row.")
         if not isinstance(values, pd.Series):
             if len(values) != len(self.index):
@@ -74,7 +74,7 @@ def row_text(index: pd.Index, row: int) -> str:
 
 def read_cell(cell: Any, place: str, rows: RowContext | None) -> float | np.ndarray:
     """A finite loss, or one for each row. `place` starts the sentence of any error."""
-    if np.ndim(cell) == 0 and _LOSS.is_gap(cell):
+    if pd.api.types.is_scalar(cell) and _LOSS.is_gap(cell):
         raise DataError(f"{place} is missing. Write 0 where there is no loss.")
     number = parse_number(cell) if isinstance(cell, str) else cell
     if isinstance(number, Real | Decimal):

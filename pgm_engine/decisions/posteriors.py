@@ -12,10 +12,12 @@ import pandas as pd
 from pgm_engine.decisions.loss_cells import row_text
 from pgm_engine.decisions.losses import labelled_variable
 from pgm_engine.errors import DataError, listing
+from pgm_engine.model.arguments import as_list
+from pgm_engine.model.display import Result
 from pgm_engine.model.holder import advice_for
 from pgm_engine.model.tables import ROW_SUM_TOLERANCE
 from pgm_engine.model.variable import Variable
-from pgm_engine.results.distribution import Distribution
+from pgm_engine.results.distribution import Distribution, Labelled
 
 _ROUNDING = 1e-12
 
@@ -50,6 +52,8 @@ def read_posteriors(
                 f"Give the posterior of one variable, not {listing(posterior.variables)}."
             )
         return _checked(posterior.scope[0], posterior.to_numpy()[:, None], None, False)
+    if isinstance(posterior, Labelled) and isinstance(next(iter(posterior.values()), 0), Result):
+        raise DataError(f"Give the posterior of one variable, as in [{next(iter(posterior))!r}].")
     series = posterior if isinstance(posterior, pd.Series) else pd.Series(dict(posterior))
     variable = labelled_variable(series.index.name, _some(series.index))
     return _checked(variable, _floats(series)[:, None], None, False)
@@ -62,14 +66,14 @@ def _labelled(values: Any, states: Any, index: pd.Index | None) -> pd.Series | p
             "mapping or DataFrame, or name the columns of an array, as in "
             f"states=classifier.classes_.{advice_for(values)}"
         )
-    array = _floats(values)
+    array, states = _floats(values), as_list(states)
     if array.ndim not in (1, 2) or array.shape[-1] != len(states):
         raise DataError(f"A posterior of shape {array.shape} cannot have {len(states)} states.")
     if array.ndim == 1:
-        return pd.Series(array, list(states))
+        return pd.Series(array, states)
     if index is not None and len(index) != len(array):
         raise DataError(f"There are {len(array):,} posteriors but {len(index):,} rows of data.")
-    return pd.DataFrame(array, index, list(states), copy=False)
+    return pd.DataFrame(array, index, states, copy=False)
 
 
 def _some(labels: pd.Index) -> pd.Index:

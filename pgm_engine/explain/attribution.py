@@ -12,7 +12,7 @@ from pgm_engine.errors import LimitError
 from pgm_engine.explain import shapley
 from pgm_engine.explain.relevance import independent_groups, relevant
 from pgm_engine.explain.scores import Scores
-from pgm_engine.model.arguments import whole_number
+from pgm_engine.model.arguments import checked_seed, whole_number
 from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -32,10 +32,10 @@ class Attribution:
     A group too large to be exact takes balanced orders, or as many random ones as `orders` says.
     """
 
-    def __init__(self, scores: Scores, orders: int | None, seed: int) -> None:
+    def __init__(self, scores: Scores, orders: int | None, seed: int | None) -> None:
         self._scores = scores
         self._orders = orders if orders is None else whole_number("orders", orders, 4, 10**6)
-        self._seed = whole_number("seed", seed)
+        self._seed = checked_seed(seed)
 
     def groups(self, observed: np.ndarray) -> list[Group]:
         """The relevant findings among the `observed`, in groups whose scores simply add up."""

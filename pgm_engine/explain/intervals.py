@@ -27,6 +27,8 @@ _NO_COUNTS = "Counts come from fit() and learn(), and are saved in YAML files on
 
 
 def counts_of(node: Node) -> np.ndarray:
+    if node.variable.is_continuous:
+        raise NetworkError(f"{node.name!r} is continuous, so it has no table of counts.")
     if node.counts is None:
         raise NetworkError(f"The table of {node.name!r} has no counts. {_NO_COUNTS}")
     return node.counts

@@ -11,6 +11,7 @@ from pgm_engine.errors import DataError, NetworkError, listing
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine, engine_of
 from pgm_engine.inference.findings import Findings, resolve
+from pgm_engine.model.arguments import as_list
 from pgm_engine.model.case import Case
 from pgm_engine.model.labels import MISSING
 from pgm_engine.model.model import Model
@@ -49,7 +50,7 @@ class Question:
 
     def other_variables(self, names: str | Sequence[str]) -> list[int]:
         """The numbers of distinct variables, none of which is the target."""
-        numbers = self.model.select(names) if len(names) else []
+        numbers = self.model.select(listed) if (listed := as_list(names)) else []
         if self.target in numbers:
             raise DataError(f"The target {self.variable.name!r} cannot be observed as well.")
         return numbers

@@ -41,7 +41,7 @@ def exact_values(game: Game, players: int) -> np.ndarray:
 
 
 def estimated_values(
-    game: Game, players: int, orders: int | None, seed: int
+    game: Game, players: int, orders: int | None, seed: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Estimates and their standard errors, players by rows, from balanced or random orders.
 
@@ -73,7 +73,7 @@ def _balanced_ranks(players: int) -> np.ndarray:
     return (angles.argsort().argsort()[:, None] + turns[:, None]) % players
 
 
-def _walks(players: int, orders: int | None, seed: int) -> Iterable[_Walk]:
+def _walks(players: int, orders: int | None, seed: int | None) -> Iterable[_Walk]:
     if orders is None:
         return _balanced_walks(players)
     rng, pairs = np.random.default_rng(seed), (orders + 1) // 2

@@ -112,11 +112,11 @@ class DynamicModel(Variables):
         return (*own, *first)
 
     def discrete(self, name: str) -> int:
-        """The position of a variable that is asked for."""
+        """The position of a variable that is asked for, set or weighed."""
         if self.variables[number := self.number(name)].is_continuous:
             raise NetworkError(
                 f"{name!r} is continuous, and over time only variables with states can be asked "
-                "for. Ask the network that unroll() gives."
+                "for, set or given a likelihood. Ask the network that unroll() gives."
             )
         return number
 
@@ -149,9 +149,10 @@ class DynamicModel(Variables):
         steps = list(self.steps)
         for name, state in (do or {}).items():
             variable = self.variables[number := self.discrete(name)]
-            row = np.eye(1, len(variable.states), variable.state_code(state))
-            node = Node.from_table(variable, (), row)
-            steps[number] = StepNode(node, (), None, steps[number].is_static)
+            if not variable.is_gap(state):
+                row = np.eye(1, len(variable.states), variable.state_code(state))
+                node = Node.from_table(variable, (), row)
+                steps[number] = StepNode(node, (), None, steps[number].is_static)
         return DynamicModel(steps) if do else self
 
     def unrolled(self, count: int) -> Model:

@@ -187,3 +187,10 @@ def test_the_command_hides_what_dagitty_calls_latent(tmp_path):
     (tmp_path / "graph.txt").write_text("dag {\nU [latent]\nU -> X\nU -> Y\nX -> Y\n}\n")
     result = CliRunner().invoke(main, ["effect", str(tmp_path / "graph.txt"), "X", "Y"])
     assert "no adjustment suffices" in result.output
+
+
+def test_a_cause_with_no_path_to_the_outcome_shows_no_effect():
+    net = pgm.example("asia")
+    data = net.sample(300, seed=0)
+    table = pgm.causal_effect(net, data, "dysp", "smoke").table
+    assert table["yes"].tolist() == pytest.approx([(data["smoke"] == "yes").mean()] * 2)

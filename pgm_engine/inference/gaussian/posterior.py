@@ -106,9 +106,10 @@ class Posterior:
             cases, weights = self._blocks.cases(switches, members, len(own)), _CERTAIN
             if switches:
                 weights = inference.exact.posterior(self.engine, self.told.findings, switches)
-            if not weights.all():
-                cases = same_evidence(self.mixed, self.told, cases.codes[:, weights > 0], members)
-            yield own, cases, weights[weights > 0]
+            # The engine keeps a weight that has underflowed just above zero.
+            if not (is_kept := weights > 1e-300).all():
+                cases = same_evidence(self.mixed, self.told, cases.codes[:, is_kept], members)
+            yield own, cases, weights[is_kept]
 
 
 def same_evidence(

@@ -13,7 +13,7 @@ import pandas as pd
 from pgm_engine.data.columns import Columns
 from pgm_engine.data.encoding import Cells, Encoder
 from pgm_engine.data.parts import Frames, is_dask, map_partitions
-from pgm_engine.errors import DataError, ImpossibleEvidenceError, check_choice
+from pgm_engine.errors import ImpossibleEvidenceError, check_choice
 from pgm_engine.inference.findings import items, likelihood_weights
 from pgm_engine.inference.tabular import AS_GAPS
 from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, sight_of
@@ -110,11 +110,10 @@ class Questions:
         """By variable, its likelihood as shares of the largest weight; and that weight."""
         found = {}
         for name, given in () if self.likelihood is None else items("likelihood", self.likelihood):
-            if (variable := self.model.variable(name)).is_continuous:
-                raise DataError(f"{name!r} is continuous, so it takes no likelihood.")
-            weights = likelihood_weights(variable, given)
+            number = self.model.discrete(name)
+            weights = likelihood_weights(self.model.variables[number], given)
             largest = weights.max() or 1.0
-            found[self.model.number(name)] = weights / largest, largest
+            found[number] = weights / largest, largest
         return found
 
     def _beliefs(self, columns: Columns, goal: int, target: str, is_read: bool) -> pd.DataFrame:

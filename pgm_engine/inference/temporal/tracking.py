@@ -230,6 +230,9 @@ class Beliefs(Labelled[Distribution]):
     def __getitem__(self, name: str) -> Distribution:
         return self._tracker._posterior(self._window, name, self._known)
 
+    def __contains__(self, name: object) -> bool:
+        return name in iter(self)
+
     def __iter__(self) -> Iterator[str]:
         return (variable.name for variable in self._tracker._model.variables if variable.states)
 

@@ -22,7 +22,7 @@ from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, W
 from pgm_engine.inference.temporal.planning import ONE
 from pgm_engine.inference.temporal.program import COUNT, FILTER, Program, program_for
 from pgm_engine.inference.temporal.sequences import Order, whole_sequences
-from pgm_engine.learning.moments import merged, moments_of, no_moments, stacked
+from pgm_engine.learning.moments import merged, moments_of, no_moments, scaled, stacked
 from pgm_engine.learning.parameters.estimation import Estimation, Limits
 from pgm_engine.learning.parameters.expectation import Expectation, Tally, statistics_in
 from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, outline
@@ -193,7 +193,20 @@ def _belief(given: Mapping[str, Any]) -> Belief:
         if isinstance(strength, Mapping):
             firsts = {f"{name} (first)": strength[name] for name in strength}
             strength = {**strength, **{n: firsts[n] for n in firsts if n in prior.model.numbers}}
-    return Belief(prior, given.get("ess"), strength)
+    return _SequenceBelief(prior, given.get("ess"), strength)
+
+
+class _SequenceBelief(Belief):
+    def estimation(self, expect: Any) -> Estimation:
+        """A continuous `first` that few sequences show is topped up with rows like all steps'."""
+        usual = super().estimation(expect)
+        moments = dict(usual.prior.moments)
+        for at, rows in expect.first_rows.items():
+            groups, width = moments[at].means.shape
+            if (spare := usual.spares[at]) is not None and (lacking := width + spare - rows) > 0:
+                typical = stacked([expect.uncorrelated(at)] * groups)
+                moments[at] = scaled(typical, np.full(groups, lacking / groups))
+        return Estimation(expect, Statistics(usual.prior.counts, moments), usual.spares)
 
 
 class _SequenceExpectation(Expectation):
@@ -211,6 +224,12 @@ class _SequenceExpectation(Expectation):
         self.rows, steps, incomplete, gaps, available, margins = sums
         if not self.rows:
             raise DataError("The data has no rows.")
+        # By continuous `first` family, its rows. Its margin is that of all the steps.
+        self.first_rows: dict[int, float] = {}
+        for at in margins.moments.keys() & range(len(model.steps), len(model.families)):
+            first, later = margins.moments[at], margins.moments[model.families[at].variable]
+            if later.counts.any():
+                self.first_rows[at], margins.moments[at] = first.counts[0], merged(first, later)
         self.total_weight, self.gap_counts = float(steps), gaps[[member[0] for member in members]]
         self.hidden = np.flatnonzero(self.gap_counts == steps).tolist()
         sight = sight_of(model, gaps < steps, gaps > 0)

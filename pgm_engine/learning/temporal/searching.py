@@ -20,7 +20,7 @@ from pgm_engine.learning.records import read_records
 from pgm_engine.learning.temporal.fitting import fit_structure
 from pgm_engine.learning.temporal.windows import Steps, check_options, structure
 from pgm_engine.model.arguments import as_list, whole_number
-from pgm_engine.model.dynamic import lagged
+from pgm_engine.model.dynamic import lagged, split_name
 from pgm_engine.model.variable import Variable
 from pgm_engine.network.dynamic import DynamicNetwork
 
@@ -49,6 +49,11 @@ def learn_sequences(
         options,
     ).table
     variables, count = table.variables, len(table.variables)
+    if spelled := [name for name in table.names if split_name(name)[1]]:
+        raise DataError(
+            f"The column {spelled[0]!r} has the name of an earlier step's variable. Rename it, or "
+            "leave it out: lags= makes the earlier steps."
+        )
     window = tuple(lagged(variable, lag) for lag in range(lags + 1) for variable in variables)
     blocks = frames.map(partial(_windows, variables, order, lags))
     windows = table_of(window, blocks, {}).kept()

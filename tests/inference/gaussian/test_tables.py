@@ -29,12 +29,8 @@ def test_rows_match_enumeration(monkeypatch, most, seed, discrete):
     net = pgm.from_dict(spec)
     logs, filled = net.log_likelihood(frame), net.impute(frame)
     summaries = net.predict_proba(frame, "X1")
-    assert list(summaries) == ["mean", "sd", "low", "high"] and list(summaries.index) == [
-        9,
-        2,
-        2,
-        5,
-    ]
+    assert list(summaries) == ["mean", "sd", "low", "high"]
+    assert list(summaries.index) == [9, 2, 2, 5]
     for row, case in enumerate(cases):
         expected = Reference(spec, case)
         assert logs.iloc[row] == pytest.approx(expected.log_probability, abs=1e-8)

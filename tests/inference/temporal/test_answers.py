@@ -227,5 +227,5 @@ def test_a_likelihood_holds_at_every_step():
     assert np.allclose(net.filter(data, "Control", likelihood=soft)[-1:], expected[-1])
     total = net.log_likelihood(data, likelihood=soft).sum()
     assert total == pytest.approx(flat.log_probability(seen, likelihood=each))
-    with pytest.raises(pgm.DataError, match="'Amount' is continuous"):
+    with pytest.raises(pgm.NetworkError, match="'Amount' is continuous"):
         net.filter(data, "Control", likelihood={"Amount": {1: 1}})

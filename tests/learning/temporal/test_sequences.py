@@ -181,3 +181,20 @@ def test_updating_adds_new_labels_as_states():
     assert updated.model.steps[0].first.counts.tolist() == [[1, 1, 0]]
     with pytest.raises(pgm.DataError, match="new label 'c'"):
         pgm.update(net, more, fixed="A")
+
+
+@pytest.mark.parametrize("prior", ["bdeu", "none"])
+def test_one_long_series_of_numbers_can_be_learned(prior):
+    noise, series = np.random.default_rng(0).normal(size=500), [100.0]
+    for shock in noise:
+        series.append(20 + 0.8 * series[-1] + shock)
+    net = pgm.learn(pd.DataFrame({"X": series}), lags=1, continuous=True, prior=prior)
+    own, first = (family.node.definition for family in net.model.families)
+    assert own.slopes.item() == pytest.approx(np.polyfit(series[:-1], series[1:], 1)[0])
+    assert first.intercepts.item() == pytest.approx(100, abs=1)
+    assert 0.4 < first.variances.item() / np.var(series) <= 1
+
+
+def test_a_column_cannot_bear_an_earlier_steps_name(echoes):
+    with pytest.raises(pgm.DataError, match="Rename it"):
+        pgm.learn(echoes.rename(columns={"B": "A[-1]"}), **ORDER)
