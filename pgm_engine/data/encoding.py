@@ -39,18 +39,6 @@ def encode(data: Any, variables: Sequence[Variable]) -> np.ndarray:
     return Encoder(variables).encode(data).codes
 
 
-def encode_mixed(
-    data: Any,
-    variables: Sequence[Variable],
-    unknown: str = "error",
-    *,
-    unread: str | None = None,
-    remedy: str = "",
-) -> Cells:
-    """`Encoder.encode`, for variables that are used once."""
-    return Encoder(variables).encode(Columns.of(data), unknown, unread, remedy)
-
-
 class Encoder:
     """Reads rows for some variables. `fitted` says that each had a column when it was learned."""
 

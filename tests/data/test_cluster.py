@@ -37,14 +37,14 @@ def both(frame):
 
 @pytest.fixture(scope="module")
 def complete(client):
-    frame = NET.sample(4000).astype(str).iloc[:, 4:14]
+    frame = NET.sample(4000, seed=0).astype(str).iloc[:, 4:14]
     noise = np.random.default_rng(0).normal(size=len(frame))
     return both(frame.assign(Weight=noise + (frame["Disease"] == "TGA")))
 
 
 @pytest.fixture(scope="module")
 def gappy(client):
-    frame = NET.sample(4000).astype(str)
+    frame = NET.sample(4000, seed=0).astype(str)
     return both(frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1))
 
 
