@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count, pairwise
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from pgm_engine.errors import (
     listing,
     suggestion,
 )
+from pgm_engine.formats.empty_rows import may_occur
 from pgm_engine.formats.notes import PENDING_NOTE, restored
 from pgm_engine.formats.notices import notify
 from pgm_engine.formats.source import Place, Source
@@ -25,17 +26,8 @@ from pgm_engine.model.definitions import Choice, Counts, Definition, Pending, Ta
 from pgm_engine.model.family import Node
 from pgm_engine.model.labels import number_text
 from pgm_engine.model.model import RECALLS, Model
-from pgm_engine.model.tables import (
-    MAX_TABLE_ENTRIES,
-    RowError,
-    describe_row,
-    row_error,
-    table_shape,
-)
+from pgm_engine.model.tables import MAX_TABLE_ENTRIES, RowError, row_error, table_shape
 from pgm_engine.model.variable import Variable, bin_labels
-
-MAX_NETWORK_ENTRIES = MAX_TABLE_ENTRIES
-"""For all tables together, since a default row or a noisy node lets a short file ask for many."""
 
 
 class Family(NamedTuple):
@@ -86,11 +78,10 @@ class Assembly:
         """
         if identifier in self.written:
             raise self.source.error(place, f"The variable {identifier!r} is defined twice.")
+        labels, bins, scale = states or (), None, "linear" if states is None else None
         try:
-            labels, bins = states or (), None
             if edges:
                 labels, bins = self._ranges(identifier, labels, edges)
-            scale = "linear" if states is None else None
             written = Variable(identifier, tuple(labels), bins, description, position, scale=scale)
             self._variables[identifier] = restored(written, notes) if notes else written
         except PGMError as error:
@@ -102,17 +93,6 @@ class Assembly:
 
     def withdraw(self, identifier: str) -> None:
         del self._places[identifier]
-
-    @contextlib.contextmanager
-    def located(self, place: Place) -> Iterator[None]:
-        """Give a line to the errors of code that knows nothing of files."""
-        try:
-            yield
-        except FileFormatError:
-            raise
-        except PGMError as error:
-            kind = LimitError if isinstance(error, LimitError) else FileFormatError
-            raise kind(str(self.source.error(place, str(error)))) from None
 
     def family(
         self, place: Place, identifier: str, parent_names: Sequence[str], is_dense: bool = True
@@ -137,19 +117,17 @@ class Assembly:
         return self.sized(Family(place, identifier, parent_names, variable, parents), is_dense)
 
     def sized(self, family: Family, is_dense: bool = True) -> Family:
+        """All tables share one limit, since a default row lets a short file ask for many."""
         variable, parents = family.variable, family.parents
         sizes = [len(parent.states) for parent in parents]
         rows, columns = math.prod(filter(None, sizes)), len(variable.states) or 1
         self._entries += rows * columns * is_dense
-        # A continuous parent has no states.
-        if self._entries > MAX_NETWORK_ENTRIES or 0 in sizes:
-            with self.located(family.place):
+        if self._entries > MAX_TABLE_ENTRIES or 0 in sizes:  # a continuous parent has no states
+            with self.source.located(family.place):
                 Pending().check_kinds(variable, parents)
                 table_shape(variable, parents)
-                if self._entries > MAX_NETWORK_ENTRIES:
-                    raise LimitError(
-                        f"The tables pass the limit of {MAX_NETWORK_ENTRIES:,} entries."
-                    )
+                if self._entries > MAX_TABLE_ENTRIES:
+                    raise LimitError(f"The tables pass the limit of {MAX_TABLE_ENTRIES:,} entries.")
         return Family(*family[:-1], (rows, columns))
 
     def shaped(self, family: Family, values: np.ndarray, child_first: bool = False) -> np.ndarray:
@@ -245,30 +223,6 @@ class Assembly:
                 place, f"{problem} Its states are {listing(variable.states)}."
             ) from None
 
-    def row(self, place: Place, family: Family, states: Sequence[str]) -> int:
-        """The row of a table for the parents' states, as the file spells them."""
-        parents = family.parent_identifiers
-        if len(states) != len(parents):
-            problem = f"A row of {family.identifier!r} needs a state for each of its parents"
-            raise self.source.error(place, f"{problem} [{listing(parents)}].")
-        row = 0
-        for parent, variable, state in zip(parents, family.parents, states, strict=True):
-            row = row * len(variable.states) + self.codes(place, parent, [state])[0]
-        return row
-
-    def row_order(self, family: Family, targets: Sequence[int | str]) -> np.ndarray:
-        """For each row of a table, which of the distinct `targets`, rows or "default", gives it."""
-        if "default" not in targets and len(targets) < family.shape[0]:
-            listed = set(targets)
-            missing = next(row for row in count() if row not in listed)
-            row = describe_row(family.variable, family.parents, missing)
-            raise self.source.error(family.place, f"The table lacks {row}.")
-        order = np.full(family.shape[0], targets.index("default") if "default" in targets else 0)
-        for position, target in enumerate(targets):
-            if isinstance(target, int):
-                order[target] = position
-        return order
-
     def unsupported(self, place: Place, identifier: str, kind: str) -> FileFormatError:
         problem = f"The node {identifier!r} is of the kind {kind!r}, which cannot be read."
         return self.source.error(place, problem)
@@ -287,12 +241,11 @@ class Assembly:
                 problem = f"{identifier!r} has no table. Is the file complete?"
                 raise self.source.error(place, problem)
             nodes.append(self.still_pending(identifier, node))
-        if recall not in RECALLS or not any(
-            isinstance(n.definition, Choice | Utility) for n in nodes
-        ):
-            recall = "full"
+        is_diagram = any(isinstance(node.definition, Choice | Utility) for node in nodes)
         try:
-            model = Model(nodes, name, description, recall)
+            model = Model(
+                nodes, name, description, recall if is_diagram and recall in RECALLS else "full"
+            )
         except NetworkError as error:
             raise FileFormatError(f"{self.source.path}: {error}") from None
         self._check_empty_rows(model)
@@ -302,16 +255,11 @@ class Assembly:
 
     def _check_empty_rows(self, model: Model) -> None:
         for family, is_empty, row_place in self._empty_rows:
-            if len(wrong := np.flatnonzero(is_empty & _may_occur(model, family.parents))):
-                error = row_error(
-                    family.variable, family.parents, int(wrong[0]), "sums to 0, not 1"
-                )
-                raise self.source.error(
-                    row_place(error.row) if row_place else family.place, str(error)
-                )
-            self.remark(
-                "Empty rows for states that cannot occur are made uniform", family.identifier
-            )
+            for row in np.flatnonzero(is_empty & may_occur(model, family.parents)).tolist():
+                error = row_error(family.variable, family.parents, row, "sums to 0, not 1")
+                raise self.source.error(row_place(row) if row_place else family.place, str(error))
+            what = "Empty rows for states that cannot occur are made uniform"
+            self.remark(what, family.identifier)
 
     def _ranges(
         self, identifier: str, states: Sequence[str], edges: Sequence[float]
@@ -327,19 +275,3 @@ class Assembly:
         self.remark("Ranges that do not fit as bins are kept as plain states", identifier)
         spans = [f"{number_text(low)} to {number_text(high)}" for low, high in pairwise(edges)]
         return (states if is_labelled else spans), None
-
-
-def _may_occur(model: Model, variables: tuple[Variable, ...]) -> np.ndarray:
-    """For each combination of states, whether the variables' own tables allow it."""
-    several = [variable for variable in variables if len(variable.states) > 1]
-    codes = dict(zip(several, np.ix_(*(range(len(v.states)) for v in several)), strict=True))
-    allowed = np.ones([len(variable.states) for variable in several], bool)
-    for node in (model.node(variable.name) for variable in several):
-        if isinstance(node.definition, Table | Counts):
-            members = [v for v in (*node.parents, node.variable) if len(v.states) > 1]
-            cube = node.table.reshape([len(member.states) for member in members])
-            others = tuple(axis for axis, member in enumerate(members) if member not in codes)
-            allowed &= np.asarray(cube.any(axis=others))[
-                tuple(codes[m] for m in members if m in codes)
-            ]
-    return allowed.ravel()

@@ -7,12 +7,11 @@ from itertools import product
 
 from pgm_engine.formats import properties
 from pgm_engine.formats.assembly import Assembly
-from pgm_engine.formats.bif_tables import Tables
+from pgm_engine.formats.bif_tables import Body, add_tables
 from pgm_engine.formats.source import C_COMMENTS, Source
 from pgm_engine.formats.spelling import Dialect, Spelling, numbers_of, row_texts, spell
 from pgm_engine.model.model import Model, Variables
 
-_STRINGS_AND_COMMENTS = re.compile(rf'"[^"]*+"?|{C_COMMENTS}')
 _HEAD = re.compile(r"[\s;]*+(network|variable|probability)\b([^{};]*+)\{")
 _PROPERTIES = r"((?:\s*+property\b[^;{}]*+;)*+)\s*+"
 _TYPE = r"type\s++discrete\s*+\[\s*+([0-9]{1,9})\s*+\]\s*+\{([^{}]*+)\}\s*+;?"
@@ -30,14 +29,14 @@ _DIALECT = Dialect("BIF", re.compile(_WORD, re.ASCII), re.compile(rf"{_WORD}|[0-
 
 def read(source: Source) -> Model:
     if '"' in source.text or "/" in source.text:
-        source.set_aside(_STRINGS_AND_COMMENTS, str)
+        source.set_aside(f'"[^"]*+"?|{C_COMMENTS}', str)
     assembly = Assembly(source)
     name, notes, bodies = _scan(assembly)
-    tables = Tables(assembly)
+    tables = []
     for head, end in bodies:
         child, *parents = _family_names(assembly, head)
-        tables.scan(assembly.family(head.start(1), child, parents), head.end(), end)
-    tables.finish()
+        tables.append(Body(assembly.family(head.start(1), child, parents), head.end(), end))
+    add_tables(assembly, tables)
     return assembly.model(*properties.network_labels(name, notes))
 
 

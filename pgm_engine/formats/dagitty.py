@@ -47,7 +47,7 @@ def is_bare(model: Model) -> bool:
 
 
 def read(source: Source) -> Model:
-    source.set_aside(re.compile(ESCAPED_STRING), unescaped)
+    source.set_aside(ESCAPED_STRING, unescaped)
     graph = _GRAPH.fullmatch(source.text)
     if graph is None or graph[1] != "dag":
         raise source.unexpected(0, "a complete 'dag { ... }', with every arc's direction settled")

@@ -20,7 +20,6 @@ from pgm_engine.model.model import Model, Variables
 
 Position = tuple[float, float] | None
 
-_STRINGS_AND_COMMENTS = re.compile(rf"{ESCAPED_STRING}|%.*")
 _HEAD = re.compile(
     r"((?:(?:discrete|continuous)\s++)?(?:node|decision|utility|function)|instance|temporal)"
     r"\s++(.+)|potential\s*+\(([^|()]*+)\|?([^|()]*+)\)",
@@ -40,7 +39,7 @@ _NORMAL = re.compile(r"normal\s*+\((?:[^()]++|\([^()]*+\))*+\)|[^\s()][^\n]*+", 
 
 
 def read(source: Source) -> Model:
-    source.set_aside(_STRINGS_AND_COMMENTS, unescaped)
+    source.set_aside(f"{ESCAPED_STRING}|%.*", unescaped)
     assembly = Assembly(source)
     header, blocks = _network(parse_blocks(source))
     nodes, potentials = [], []
@@ -50,10 +49,9 @@ def read(source: Source) -> Model:
             raise source.unexpected(block.place, "'node NAME' or 'potential ( NAME | PARENTS )'")
         if head[1] is None:
             potentials.append((block, source.words(head[3]), source.words(head[4])))
-        elif (kind := " ".join(head[1].split()).removeprefix("discrete ")) in (
-            "node",
-            *_KINDS.values(),
-        ):
+            continue
+        kind = " ".join(head[1].split()).removeprefix("discrete ")
+        if kind == "node" or kind in _KINDS.values():
             nodes.append((block, source.phrase(head[2]), kind))
         else:
             raise assembly.unsupported(block.place, head[2].split()[0], head[1])
@@ -139,9 +137,7 @@ def _declare(assembly: Assembly, block: Block, name: str, kind: str, position: P
 
 def _define(assembly: Assembly, block: Block, family: Family, kind: str) -> None:
     name = family.identifier
-    has_expression = "model_data" in block.values and bool(
-        block.value("model_data")[1].strip("() \t\n")
-    )
+    has_expression = block.value("model_data")[1].strip("() \t\n")
     if kind == "decision":
         assembly.define(family, Choice())
         return
@@ -168,7 +164,7 @@ def _normal(assembly: Assembly, block: Block, family: Family) -> LinearGaussian:
     place, text = block.value("data")
     names = {name: Linear(slopes={name: 1}) for name in family.regressors}
     rows = [(row, evaluate(row, names, {"normal": noise})) for row in _NORMAL.findall(text)]
-    with assembly.located(place):
+    with block.source.located(place):
         normal = regression(family.identifier, rows, family.regressors)
     assembly.shaped(family, normal.intercepts)
     return normal

@@ -23,7 +23,6 @@ from pgm_engine.model.definitions import Choice, Pending, Utility
 from pgm_engine.model.labels import number_text
 from pgm_engine.model.model import Model
 
-_STRINGS_AND_COMMENTS = re.compile(rf"{ESCAPED_STRING}|{C_COMMENTS}")
 _NODE = re.compile(r"(define\s++)?node\s++([^\s()]++)\s*+(?:\(([^()]*+)\))?")
 _INHERITED = (
     *("kind", "discrete", "states", "statetitles", "numstates", "levels", "parents", "delays"),
@@ -32,7 +31,7 @@ _INHERITED = (
 
 
 def read(source: Source) -> Model:
-    source.set_aside(_STRINGS_AND_COMMENTS, unescaped)
+    source.set_aside(f"{ESCAPED_STRING}|{C_COMMENTS}", unescaped)
     networks = parse_blocks(source).blocks
     if not networks or networks[0].head.split()[:1] != ["bnet"]:
         raise source.unexpected(0, "a block 'bnet NAME {'")

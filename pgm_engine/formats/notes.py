@@ -76,7 +76,8 @@ def described(identifier: str, title: str, comment: str, notes: Mapping[str, str
 
 def restored(written: Variable, notes: Mapping[str, str]) -> Variable:
     """The variable with the name, states and bins that its notes give."""
-
+    if not any(key.startswith("pgm_") for key in notes):
+        return written
     name = label(notes, "name", written.name)
     states = tuple(label(notes, "state", state) for state in written.states)
     bins = written.bins

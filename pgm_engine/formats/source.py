@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from pgm_engine.errors import DataError, FileFormatError
+from pgm_engine.errors import DataError, FileFormatError, LimitError, PGMError
 from pgm_engine.files import FilePath, decode, read_bytes
+from pgm_engine.model.tables import frozen
 
 MAX_FILE_BYTES = 256 << 20
 """The largest content of a network file, after unpacking."""
@@ -37,6 +40,7 @@ class Source:
     def __init__(self, content: bytes, path: str, encoding: str | None = None) -> None:
         self.path = path
         self.strings: dict[str, str] = {}
+        self._numbers: dict[str, np.ndarray] = {}
         declared = _XML_ENCODING.match(content)
         try:
             text = decode(content, path, encoding or (declared[1].decode() if declared else None))
@@ -50,25 +54,25 @@ class Source:
     def of_file(cls, path: FilePath, encoding: str | None = None) -> Source:
         return cls(read_bytes(path, MAX_FILE_BYTES), os.fspath(path), encoding)
 
-    def set_aside(self, pattern: re.Pattern[str], unescape: Callable[[str], str]) -> None:
+    def set_aside(self, pattern: str, unescape: Callable[[str], str]) -> None:
         """`pattern` matches strings and comments, and takes an unclosed one to its end."""
-        marks: dict[str, str] = {}
+        pieces = re.split(f"({pattern})", self.text)
+        last = "".join(pieces[1::2][-1:])
+        for opening, closing, what in (('"', '"', "quotation mark"), ("/*", "*/", "comment")):
+            if last.startswith(opening) and not last.endswith(closing, len(opening)):
+                raise self.error(self.text.rindex(last), f"This {what} is never closed.")
 
-        def stand_in(match: re.Match[str]) -> str:
-            found = match[0]
-            newlines = "\n" * found.count("\n")
-            if found[0] != '"':
-                if found.startswith("/*") and not found.endswith("*/", 2):
-                    raise self.error(match.start(), "This comment is never closed.")
-                return newlines or " "
-            if not found.endswith('"', 1):
-                raise self.error(match.start(), "This quotation mark is never closed.")
-            if found not in marks:
-                marks[found] = f'"{len(marks)}"'
-                self.strings[marks[found]] = unescape(found[1:-1])
-            return f" {marks[found]} {newlines}"
+        @functools.cache
+        def mark(string: str) -> str:
+            number = f'"{len(self.strings)}"'
+            self.strings[number] = unescape(string[1:-1])
+            return f" {number} "
 
-        self.text = pattern.sub(stand_in, self.text)
+        pieces[1::2] = [
+            (mark(found) if found[0] == '"' else " ") + "\n" * found.count("\n")
+            for found in pieces[1::2]
+        ]
+        self.text = "".join(pieces)
 
     def words(self, text: str) -> list[str]:
         """The words and strings of a list, separated by spaces or commas."""
@@ -83,10 +87,14 @@ class Source:
 
     def numbers(self, place: Place, text: str, owner: str = "") -> np.ndarray:
         """The numbers in `text`, which starts at `place` and belongs to the variable `owner`."""
+        # Large networks repeat whole tables, and converting one costs far more than finding it.
+        if text in self._numbers:
+            return self._numbers[text]
         words = text.split()
         try:
             if "_" not in text:
-                return np.fromiter(map(float, words), np.float64, len(words))
+                self._numbers[text] = frozen(np.fromiter(map(float, words), float, len(words)))
+                return self._numbers[text]
         except ValueError:
             pass
         wrong = next(word for word in re.finditer(r"\S+", text) if not is_number(word[0]))
@@ -111,6 +119,29 @@ class Source:
 
     def error(self, place: Place, problem: str, lines_down: int = 0) -> FileFormatError:
         return FileFormatError(f"{self.path}, line {self.line(place) + lines_down}: {problem}")
+
+    @contextlib.contextmanager
+    def located(self, place: Place) -> Iterator[None]:
+        """Give a line to the errors of code that knows nothing of files."""
+        try:
+            yield
+        except FileFormatError:
+            raise
+        except PGMError as error:
+            kind = LimitError if isinstance(error, LimitError) else FileFormatError
+            raise kind(str(self.error(place, str(error)))) from None
+
+
+def matrix_of(rows: Sequence[str], width: int) -> np.ndarray | None:
+    """Rows of `width` numbers each, in one call; None if one is not that."""
+    lines = ";".join(rows).replace(",", " ").replace("\n", " ").split(";")
+    if not lines[0].strip():  # numpy would warn
+        return None
+    try:
+        values = np.loadtxt(lines, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(rows), width) else None
 
 
 def is_number(word: str) -> bool:

@@ -33,7 +33,7 @@ class _Numbers(Source):
     """A file that holds only numbers after its header. A place is a position among them."""
 
     def __init__(self, source: Source, has_header: bool = False) -> None:
-        self.path, self.text, self.strings = source.path, source.text, {}
+        vars(self).update(vars(source))
         self.commented_scopes, self.has_pyagrum_factors = 0, _PYAGRUM_FACTORS in self.text
         if "#" in self.text:
             self.commented_scopes = len(_PYAGRUM_SCOPE.findall(self.text))
@@ -107,11 +107,11 @@ def _markov(assembly: Assembly, numbers: _Numbers) -> MarkovModel:
         notify(f"{numbers.path}: Factors are read in pyAgrum's order, the lowest variable fastest.")
         scopes = [sorted(scope, reverse=True) for scope in scopes]
     for scope in scopes:
-        with assembly.located(numbers.position):
+        with numbers.located(numbers.position):
             weights = numbers.take(numbers.integer("the size of a factor"), "a factor's weights")
             factors.append(Factor(tuple(variables[number] for number in scope), weights))
     numbers.finish()
-    with assembly.located(0):
+    with numbers.located(0):
         return MarkovModel(variables, factors)
 
 

@@ -1,8 +1,9 @@
-"""XML for the readers and writers: parsed in C, with entities held in check."""
+"""XML for the readers: parsed in C, with entities held in check."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers import expat
@@ -29,7 +30,7 @@ class Document(Source):
     """A source whose places are elements. Tags are in lower case, without their namespace."""
 
     def __init__(self, source: Source) -> None:
-        self.path, self.strings = source.path, {}
+        vars(self).update(vars(source))
         self.text = _COMMENT.sub(lambda m: m[0] if m[1] else "\n" * m[0].count("\n"), source.text)
         # The text is decoded by now, and early JavaBayes wrote an invalid `<?XML VERSION=...?>`.
         if declaration := _DECLARATION.match(self.text):
@@ -41,8 +42,9 @@ class Document(Source):
             line = error.position[0] if isinstance(error, ParseError) else error.lineno
             problem = f"The XML is malformed or cut short ({expat.ErrorString(error.code)})."
             raise self.error(line, problem) from None
+        plain = functools.cache(lambda tag: tag.rpartition("}")[2].lower())
         for element in self.root.iter():
-            element.tag = element.tag.rpartition("}")[2].lower()
+            element.tag = plain(element.tag)
 
     def only(self, parent: Element, tag: str, owner: str = "") -> Element:
         """The one child that must have this tag."""
@@ -97,10 +99,3 @@ class Document(Source):
 
 def text_of(element: Element | None) -> str:
     return "" if element is None else (element.text or "").strip()
-
-
-def escaped(text: str) -> str:
-    """Text for an element or a double-quoted attribute."""
-    for sign, entity in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;")):
-        text = text.replace(sign, entity)
-    return text

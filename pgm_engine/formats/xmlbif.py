@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from html import escape
 from xml.etree.ElementTree import Element
-
-import numpy as np
 
 from pgm_engine.formats import properties
 from pgm_engine.formats.assembly import Assembly, Family
+from pgm_engine.formats.labelled_rows import Row, add_rows, repeated_row
 from pgm_engine.formats.source import Source
 from pgm_engine.formats.spelling import Dialect, Spelling, numbers_of, row_texts, spell
-from pgm_engine.formats.xml_document import Document, escaped, text_of
+from pgm_engine.formats.xml_document import Document, text_of
 from pgm_engine.model.definitions import Choice, Pending, Utility
 from pgm_engine.model.model import Model, Variables
 
@@ -30,14 +31,14 @@ def read(source: Source) -> Model:
     assembly = Assembly(document)
     variables = network.findall("variable")
     kinds = dict(_declare(assembly, document, element) for element in variables)
-    seen: dict[str, list[str]] = {}
+    known: dict[str, list[str]] = {}
     for element in network:
         if element.tag in ("definition", "probability"):
             name = text_of(document.only(element, "for"))
             # pyAgrum may give a decision's parents twice.
-            if seen.get(name) != (texts := [*map(text_of, element.iter())]):
+            if name not in known or known[name] != _parents(element) or kinds[name] != "decision":
                 _define(assembly, document, element, name, kinds.get(name, ""))
-            seen[name] = texts
+                known[name] = _parents(element)
         elif element.tag not in ("name", "variable", "property"):
             raise document.error(element, f"XMLBIF has no <{element.tag}> in a network.")
     for element, (name, kind) in zip(variables, kinds.items(), strict=True):
@@ -80,12 +81,11 @@ def _declare(assembly: Assembly, document: Document, element: Element) -> tuple[
 
 
 def _define(assembly: Assembly, document: Document, element: Element, name: str, kind: str) -> None:
-    parents = list(map(text_of, element.findall("given")))
     has_rows = element.find("entry") is not None or element.find("default") is not None
     is_dense = kind == "utility" or (
         kind != "decision" and (has_rows or bool(text_of(element.find("table"))))
     )
-    family = assembly.family(element, name, parents, is_dense)
+    family = assembly.family(element, name, _parents(element), is_dense)
     if not is_dense:
         assembly.define(family, Choice() if kind == "decision" else Pending())
     elif kind == "utility":
@@ -97,25 +97,21 @@ def _define(assembly: Assembly, document: Document, element: Element, name: str,
         values = document.numbers_in(element, "table", name)
         assembly.add(family, assembly.shaped(family, values, element.tag == "probability"))
     else:
-        assembly.add(family, _entries(assembly, document, family))
+        add_rows(assembly, family, _entries(document, family))
 
 
-def _entries(assembly: Assembly, document: Document, family: Family) -> np.ndarray:
-    """A table from the early versions' labelled `<ENTRY>` rows and `<DEFAULT>`."""
-    rows: dict[int | str, np.ndarray] = {}
+def _parents(element: Element) -> list[str]:
+    return [*map(text_of, element.findall("given"))]
+
+
+def _entries(document: Document, family: Family) -> Iterator[Row]:
+    """The early versions' labelled `<ENTRY>` rows and `<DEFAULT>`."""
     for element in family.place:
-        if element.tag not in ("entry", "default", "table"):
-            continue
-        target: int | str = "default"
-        if element.tag == "entry":
-            target = assembly.row(element, family, list(map(text_of, element.findall("value"))))
-        if target in rows or element.tag == "table":
-            problem = f"This repeats a row that {family.identifier!r} already has."
-            raise document.error(element, problem)
-        one_row = family._replace(place=element, shape=(1, family.shape[1]))
-        values = document.numbers_in(element, "table", family.identifier)
-        rows[target] = assembly.shaped(one_row, values)
-    return np.concatenate(list(rows.values()))[assembly.row_order(family, list(rows))]
+        if element.tag == "table":
+            raise repeated_row(document, family, element)
+        if element.tag in ("entry", "default"):
+            states = [*map(text_of, element.findall("value"))] if element.tag == "entry" else None
+            yield Row(element, states, text_of(document.only(element, "table", family.identifier)))
 
 
 def _notes(element: Element) -> dict[str, str]:
@@ -131,4 +127,4 @@ def _contents(spelling: Spelling) -> list[str]:
 
 
 def _element(tag: str, text: str) -> str:
-    return f"  <{tag}>{escaped(text)}</{tag}>"
+    return f"  <{tag}>{escape(text, quote=False)}</{tag}>"

@@ -35,7 +35,7 @@ FAULTS = [
     ("plain.bif", "(t, f)", "(t)", 21, "a state for each of its parents"),
     ("plain.bif", "(t, f)", "t, f)", 21, "Expected '('"),
     ("plain.bif", "0.7, 0.3", "0.7, 0.5", 21, "Z=t, A=f sums to 1.2"),
-    ("plain.bif", "0.7, 0.3", "0.7", 21, "needs 2 plain numbers, but this one has 1"),
+    ("plain.bif", "0.7, 0.3", "0.7", 21, "needs 2 numbers, but this one has 1"),
     ("plain.bif", "0.7, 0.3", "", 21, "this one has 0"),
     ("plain.bif", "0.7, 0.3", "0.7, O.3", 21, "a number for 'Y', but found 'O.3'"),
     ("plain.bif", "0.7, 0.3", "nan, 0.3", 21, "finite"),

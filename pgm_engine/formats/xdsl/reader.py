@@ -63,7 +63,7 @@ def read(source: Source) -> Model | DynamicModel:
     later: dict[str | None, list[Element]] = {}
     for element in root.iterfind("dynamic/*"):
         later.setdefault(element.get("id"), []).append(element)
-    with assembly.located(root):
+    with document.located(root):
         pairs = zip(elements, model.nodes, strict=True)
         steps = [
             _step(assembly, document, e, node, later.get(e.get("id"), [])) for e, node in pairs
@@ -137,7 +137,7 @@ def _equation(assembly: Assembly, document: Document, family: Family) -> LinearG
         names.update(zip(discrete, row, strict=True))
         value = evaluate(formula, names, {**ARITHMETIC, "normal": _normal})
         rows.append((equation, value if target.strip() == family.identifier else None))
-    with assembly.located(element):
+    with document.located(element):
         return regression(family.identifier, rows, family.regressors)
 
 

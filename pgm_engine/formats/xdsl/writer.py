@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from html import escape
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from pgm_engine.formats.equations import mean_texts
 from pgm_engine.formats.notes import description_notes, displayed
 from pgm_engine.formats.slices import spread
 from pgm_engine.formats.spelling import Dialect, Spelling, numbers_of, row_texts, spell
-from pgm_engine.formats.xml_document import escaped
 from pgm_engine.model.definitions import Choice, LinearGaussian, NoisyMax, Pending, Utility
 from pgm_engine.model.dynamic import DynamicModel, StepNode
 from pgm_engine.model.family import Node
@@ -148,13 +148,16 @@ def _later_steps(step: StepNode, by_name: dict[str, Spelling]) -> list[str]:
 
 def _properties(spelling: Spelling, more: dict[str, str]) -> list[str]:
     notes = spelling.notes | description_notes(spelling.description) | more
-    return [f'      <property id="{key}">{escaped(text)}</property>' for key, text in notes.items()]
+    return [
+        f'      <property id="{key}">{escape(text, quote=False)}</property>'
+        for key, text in notes.items()
+    ]
 
 
 def _extension(
     model: Model, network: Spelling, spellings: list[Spelling], steps: Sequence[StepNode]
 ) -> list[str]:
-    title = escaped(displayed(network.label.replace("\n", " ")))
+    title = escape(displayed(network.label.replace("\n", " ")))
     lines = [f'    <genie version="1.0" app="pgm_engine" name="{title}">', *_comment(network)]
     places = np.rint(
         [s.position or spare for s, spare in zip(spellings, _layers(model), strict=True)]
@@ -166,7 +169,7 @@ def _extension(
     for spelling, (x, y) in zip(spellings, places.tolist(), strict=True):
         lines += [
             f'      <node id="{spelling.name}">',
-            f"        <name>{escaped(displayed(spelling.label))}</name>",
+            f"        <name>{escape(displayed(spelling.label), quote=False)}</name>",
             f"        {_LOOKS}",
             f"        <position>{x - 40} {y - 20} {x + 40} {y + 20}</position>",
             *_comment(spelling),
@@ -176,7 +179,7 @@ def _extension(
 
 
 def _comment(spelling: Spelling) -> list[str]:
-    text = escaped(displayed(spelling.description))
+    text = escape(displayed(spelling.description), quote=False)
     return [f"        <comment>{text}</comment>"] if text else []
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_engine.errors import listing
 from pgm_engine.formats.yaml_format.composing import as_mapping
-from pgm_engine.formats.yaml_format.family import Family, Shared
+from pgm_engine.formats.yaml_format.family import Shared, WrittenFamily
 from pgm_engine.formats.yaml_format.rows import (
     REST,
     by_state,
@@ -51,7 +51,7 @@ def causes_of(written: Value, kind: str, variable: Variable) -> Mapping:
     return as_mapping(definition.values[required[0]], "a mapping with a key for each parent")
 
 
-def _parts(family: Family) -> tuple[Mapping, list[tuple[Variable, Value]]]:
+def _parts(family: WrittenFamily) -> tuple[Mapping, list[tuple[Variable, Value]]]:
     """A definition's keys, and each parent with what stands under its name."""
     causes = causes_of(family.written, family.kind, family.variable)
     named = family.by_parent(causes)
@@ -60,7 +60,7 @@ def _parts(family: Family) -> tuple[Mapping, list[tuple[Variable, Value]]]:
     return as_mapping(family.written, "keys"), [(p, named[p.name]) for p in family.parents]
 
 
-def read_gate(family: Family, _: Shared) -> Node:
+def read_gate(family: WrittenFamily, _: Shared) -> Node:
     keys, causes = _parts(family)
     when = as_text(keys.values["when"], "all, any, odd or a number of causes").lower()
     active = tuple(
@@ -71,14 +71,14 @@ def read_gate(family: Family, _: Shared) -> Node:
     return family.node(Gate(effect, int(when[:9]) if when.isdecimal() else when, active))
 
 
-def read_ranked(family: Family, _: Shared) -> Node:
+def read_ranked(family: WrittenFamily, _: Shared) -> Node:
     keys, causes = _parts(family)
     weights = tuple(read_number(weight, "a weight") for _, weight in causes)
     combine = as_text(keys.values["combine"], "a word") if "combine" in keys.keys else "mean"
     return family.node(Ranked(weights, combine, read_number(keys.values["sd"])))
 
 
-def read_noisy(family: Family, _: Shared) -> Node:
+def read_noisy(family: WrittenFamily, _: Shared) -> Node:
     keys, causes = _parts(family)
     read_levels = _noisy_or if family.kind == "noisy_or" else _noisy_max
     levels, read_row = read_levels(keys, family.variable)

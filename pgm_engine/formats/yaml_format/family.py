@@ -21,7 +21,7 @@ class Shared:
 
 
 @dataclass(frozen=True)
-class Family:
+class WrittenFamily:
     """A variable whose definition, `written` under the key `kind`, is still to be read."""
 
     variable: Variable

@@ -12,7 +12,7 @@ from pgm_engine.errors import LimitError, NetworkError, listing
 from pgm_engine.formats.source import Source
 from pgm_engine.formats.yaml_format.causes import read_gate, read_noisy, read_ranked
 from pgm_engine.formats.yaml_format.composing import as_mapping, compose
-from pgm_engine.formats.yaml_format.family import Family, Shared
+from pgm_engine.formats.yaml_format.family import Shared, WrittenFamily
 from pgm_engine.formats.yaml_format.limits import FORMAT, MAX_ENTRIES
 from pgm_engine.formats.yaml_format.tables import read_factor, read_normal, read_table, read_utility
 from pgm_engine.formats.yaml_format.tree import (
@@ -49,7 +49,7 @@ NETWORK_KEYS = ("format", "name", "description", "recall", "variables", "factors
 REMARKS = "remarks on the file"
 """Under this key, a model's `derived` has a sentence on what each `otherwise` covers."""
 
-_READERS: dict[str, Callable[[Family, Shared], Node]] = {
+_READERS: dict[str, Callable[[WrittenFamily, Shared], Node]] = {
     "cpt": read_table,
     "counts": read_table,
     "normal": read_normal,
@@ -161,11 +161,11 @@ def _refuse(mappings: list[Mapping], keys: Sequence[str], kind: str) -> None:
                 raise Fault(key, f"A network {kind} has no use for {text!r}.")
 
 
-def _is_over_time(family: Family, fields: Mapping) -> bool:
+def _is_over_time(family: WrittenFamily, fields: Mapping) -> bool:
     return any(family.lags) or "first" in fields.keys or "static" in fields.keys
 
 
-def _nodes(families: list[Family], shared: Shared) -> list[Node]:
+def _nodes(families: list[WrittenFamily], shared: Shared) -> list[Node]:
     dense = (family for family in families if family.kind in _WRITTEN_OUT)
     _check_total_size((family.written, (family.variable, *family.parents)) for family in dense)
     for family in families:
@@ -175,7 +175,9 @@ def _nodes(families: list[Family], shared: Shared) -> list[Node]:
     return [_READERS[family.kind](family, shared) for family in families]
 
 
-def _steps(families: list[Family], definitions: list[Mapping], shared: Shared) -> list[StepNode]:
+def _steps(
+    families: list[WrittenFamily], definitions: list[Mapping], shared: Shared
+) -> list[StepNode]:
     firsts = [*map(first_family, families, definitions)]
     nodes = _nodes([*families, *filter(None, firsts)], shared)
     first_nodes = iter(nodes[len(families) :])

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm_engine.errors import NetworkError, listing, suggestion
 from pgm_engine.formats.yaml_format.composing import as_mapping, opened
-from pgm_engine.formats.yaml_format.family import Family, Shared
+from pgm_engine.formats.yaml_format.family import Shared, WrittenFamily
 from pgm_engine.formats.yaml_format.nesting import NestReader
 from pgm_engine.formats.yaml_format.rows import (
     is_probability,
@@ -40,7 +40,7 @@ from pgm_engine.model.tables import ROW_SUM_TOLERANCE, RowError
 from pgm_engine.model.variable import Variable
 
 
-def read_table(family: Family, shared: Shared) -> Node:
+def read_table(family: WrittenFamily, shared: Shared) -> Node:
     make = Counts if family.kind == "counts" else Table
     if isinstance(family.written, Block):
         table = shared.bulk.table(family.written, family.variable, family.parents)
@@ -51,11 +51,11 @@ def read_table(family: Family, shared: Shared) -> Node:
     return _node(family, _Rows(family, shared), len(family.variable.states), make)
 
 
-def read_utility(family: Family, shared: Shared) -> Node:
+def read_utility(family: WrittenFamily, shared: Shared) -> Node:
     return _node(family, _Numbers(family.owner, _discrete(family), shared.remarks), 1, Utility)
 
 
-def read_normal(family: Family, shared: Shared) -> Node:
+def read_normal(family: WrittenFamily, shared: Shared) -> Node:
     reader = _Regressions(family, shared)
     return _node(family, reader, reader.ends[-1], reader.definition)
 
@@ -72,7 +72,7 @@ def read_factor(over: tuple[Variable, ...], written: Value, shared: Shared) -> F
 
 
 def _node(
-    family: Family, reader: NestReader, width: int, make: Callable[[np.ndarray], Definition]
+    family: WrittenFamily, reader: NestReader, width: int, make: Callable[[np.ndarray], Definition]
 ) -> Node:
     written = opened(family.written)
     with located(written):
@@ -82,14 +82,14 @@ def _node(
             raise Fault(reader.find_row(written, error.row), str(error)) from None
 
 
-def _discrete(family: Family) -> list[Variable]:
+def _discrete(family: WrittenFamily) -> list[Variable]:
     return [parent for parent in family.parents if not parent.is_continuous]
 
 
 class _Rows(NestReader):
     """Rows of counts, or of probabilities, for which a state may stand."""
 
-    def __init__(self, family: Family, shared: Shared) -> None:
+    def __init__(self, family: WrittenFamily, shared: Shared) -> None:
         super().__init__(family.owner, family.parents, shared.remarks)
         self.variable, self.is_counts = family.variable, family.kind == "counts"
 
@@ -158,7 +158,7 @@ class _Numbers(NestReader):
 class _Regressions(NestReader):
     """A row holds the intercept, slopes and variance, and then the moments, or NaN without."""
 
-    def __init__(self, family: Family, shared: Shared) -> None:
+    def __init__(self, family: WrittenFamily, shared: Shared) -> None:
         super().__init__(family.owner, _discrete(family), shared.remarks)
         self.family = family
         self.regressors = [parent.name for parent in family.parents if parent.is_continuous]

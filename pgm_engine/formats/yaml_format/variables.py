@@ -7,7 +7,7 @@ import re
 
 from pgm_engine.errors import PGMError, listing, suggestion
 from pgm_engine.formats.yaml_format.causes import CAUSE_KEYS, causes_of
-from pgm_engine.formats.yaml_format.family import Family
+from pgm_engine.formats.yaml_format.family import WrittenFamily
 from pgm_engine.formats.yaml_format.rows import read_numbers
 from pgm_engine.formats.yaml_format.tree import (
     Fault,
@@ -113,7 +113,7 @@ def read_scope(written: Value, variables: dict[str, Variable]) -> tuple[Variable
     return tuple(_defined(name, place, variables, "a factor") for name, place in named.items())
 
 
-def read_family(name: Scalar, definition: Mapping, variables: dict[str, Variable]) -> Family:
+def read_family(name: Scalar, definition: Mapping, variables: dict[str, Variable]) -> WrittenFamily:
     variable, fields = variables[name.text], definition.values
     kinds = [key for key in fields if key in DEFINITION_KEYS] or [PENDING]
     if len(kinds) > 1:
@@ -138,7 +138,7 @@ def read_family(name: Scalar, definition: Mapping, variables: dict[str, Variable
             raise Fault(place, f"The parent {excerpt(parent.name)} is listed twice.")
         parents[parent.name] = parent
         lags.append(lag)
-    return Family(variable, tuple(parents.values()), tuple(lags), kind, written)
+    return WrittenFamily(variable, tuple(parents.values()), tuple(lags), kind, written)
 
 
 def _name_and_lag(place: Value, variables: dict[str, Variable]) -> tuple[str, int]:
@@ -163,7 +163,7 @@ def _defined(name: str, place: Value, variables: dict[str, Variable], owner: str
     return variables[name]
 
 
-def first_family(family: Family, definition: Mapping) -> Family | None:
+def first_family(family: WrittenFamily, definition: Mapping) -> WrittenFamily | None:
     """`first` is a `cpt` or a `normal`, or any definition under its own key, or `{}` for none."""
     written = definition.values.get("first")
     if written is None and not (family.kind == PENDING and any(family.lags)):
@@ -176,4 +176,6 @@ def first_family(family: Family, definition: Mapping) -> Family | None:
         ((key, inner),) = written.values.items()
         if key in (("normal",) if kind == "normal" else ("cpt", "counts", *CAUSE_KEYS)):
             kind, written = key, inner
-    return Family(family.variable, parents, (0,) * len(parents), kind, written or family.written)
+    return WrittenFamily(
+        family.variable, parents, (0,) * len(parents), kind, written or family.written
+    )
