@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import pgm_engine as pgm
 from pgm_engine.plot.canvas import axes_for
-from pgm_engine.stats.conjugate import credible_bounds
+from pgm_engine.stats.conjugate.proportions import credible_bounds
 
 
 def test_beta_posterior_and_estimates():

@@ -66,7 +66,7 @@ class EffectModel:
 
     def term(self, members: tuple[int, ...], variance: float) -> Term:
         bases = self._shared_bases if len(members) > 1 else self._bases
-        basis = reduce(np.kron, (bases[member] for member in members), np.ones((1, 1)))
+        basis: np.ndarray = reduce(np.kron, (bases[member] for member in members), np.ones((1, 1)))
         return Term(members, basis, np.zeros((basis.shape[1], len(self._contrasts))), variance)
 
     @property

@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
@@ -15,55 +11,38 @@ from pgm_engine.data.encoding import Cells
 from pgm_engine.data.table import AnyTable
 from pgm_engine.jit import kernel, span
 from pgm_engine.model.definitions import Table
-from pgm_engine.model.variable import Variable
 
 
-@dataclass(frozen=True)
 class Categories:
-    """The features in the rows `places` of the codes. Each has a table of classes by states."""
+    """Each feature has a table of counts, classes by states."""
 
-    places: tuple[int, ...]
-    smoothing: float
-    counts: tuple[np.ndarray, ...] = ()
+    def __init__(self, places: np.ndarray, counts: Sequence[np.ndarray], smoothing: float) -> None:
+        smoothed = (own + smoothing for own in counts)
+        # A class without counts gets a uniform distribution.
+        filled = (own + (own.sum(axis=1, keepdims=True) == 0) for own in smoothed)
+        self._places = places
+        self._tables = [own / own.sum(axis=1, keepdims=True) for own in filled]
+        # The first state is the gap.
+        width = max(own.shape[1] for own in counts) + 1
+        self._logs = np.zeros((len(counts), len(counts[0]), width))
+        for logs, table in zip(self._logs, self._tables, strict=True):
+            logs[:, 1 : table.shape[1] + 1] = log_shares(table)
 
-    def updated(self, table: AnyTable) -> Categories:
-        """With more rows counted, whose variables may have further states, the class last."""
-        counts = table.counts([(len(table.variables) - 1, place) for place in self.places])
-        for own, earlier in zip_longest(counts, self.counts, fillvalue=np.zeros((1, 0))):
-            own[:, : earlier.shape[1]] += earlier
-        return replace(self, counts=tuple(counts))
-
-    def arrays(self) -> Sequence[np.ndarray]:
-        return self.counts
-
-    def restored(self, arrays: Any, variables: Sequence[Variable], classes: int) -> Categories:
-        pairs = zip(arrays, variables, strict=True)
-        return replace(self, counts=tuple(own.reshape(classes, len(v.states)) for own, v in pairs))
+    @staticmethod
+    def learned(
+        table: AnyTable, places: np.ndarray, earlier: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        """The table's variables may have more states than the earlier counts."""
+        counts = table.counts([(len(table.variables) - 1, place) for place in places])
+        for own, before in zip(counts, earlier, strict=False):
+            own[:, : before.shape[1]] += before
+        return counts
 
     def definitions(self) -> list[Table]:
-        return list(map(Table, self.tables))
+        return list(map(Table, self._tables))
 
-    def only(self, number: int) -> Categories:
-        return Categories((self.places[number],), self.smoothing, (self.counts[number],))
-
-    @cached_property
-    def tables(self) -> list[np.ndarray]:
-        """P(state | class); uniform for a class without counts."""
-        smoothed = (counts + self.smoothing for counts in self.counts)
-        filled = (counts + (counts.sum(axis=1, keepdims=True) == 0) for counts in smoothed)
-        return [counts / counts.sum(axis=1, keepdims=True) for counts in filled]
-
-    @cached_property
-    def _logs(self) -> np.ndarray:
-        """Shaped (features, classes, states + 1), where the first state is the gap."""
-        width = max(table.shape[1] for table in self.tables) + 1
-        logs = np.zeros((len(self.tables), len(self.tables[0]), width))
-        for number, table in enumerate(self.tables):
-            logs[number, :, 1 : table.shape[1] + 1] = log_shares(table)
-        return logs
-
-    def add_scores(self, cells: Cells, rows: slice, scores: np.ndarray) -> None:
-        _add_scores(cells.codes[list(self.places), rows], self._logs, scores[rows])
+    def add_scores(self, cells: Cells, rows: slice, features: slice, scores: np.ndarray) -> None:
+        _add_scores(cells.codes[self._places[features], rows], self._logs[features], scores[rows])
 
 
 @kernel

@@ -11,7 +11,7 @@ import pandas as pd
 from pgm_engine.classify.base import Classifier
 from pgm_engine.classify.bayes.categories import Categories
 from pgm_engine.classify.bayes.densities import Densities, is_far_from_normal
-from pgm_engine.classify.bayes.gaussians import Gaussians
+from pgm_engine.classify.bayes.gaussians import Gaussians, Moments
 from pgm_engine.classify.classes import class_shares, evident_positive, log_shares
 from pgm_engine.classify.features import feature_table, require_columns
 from pgm_engine.classify.inputs import Training, among
@@ -27,10 +27,13 @@ from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
 from pgm_engine.network import BayesianNetwork
 from pgm_engine.stats.blocks import map_blocks
+from pgm_engine.stats.density.estimator import KernelDensity
 from pgm_engine.stats.density.kernels import SHAPES
 
-Group = Categories | Gaussians | Densities
-KINDS = ("auto", "categorical", "gaussian", "kde")
+_GROUPS: dict[str, Any] = {"categorical": Categories, "gaussian": Gaussians, "kde": Densities}
+_KEYS = {"categorical": "categories", "gaussian": "gaussians", "kde": "densities"}
+"""Under which a file holds each group's arrays."""
+KINDS = ("auto", *_GROUPS)
 
 SAMPLED_ROWS = 20_000
 """Of each class, for the kernel densities of a table in parts."""
@@ -55,7 +58,6 @@ class NaiveBayes(Classifier):
     """
 
     kinds_: dict[str, str]
-    _groups: list[Any]
 
     def __init__(
         self,
@@ -93,8 +95,7 @@ class NaiveBayes(Classifier):
         known = [*self.variables_, training.target]
         names = [variable.name for variable in known]
         table = prepare(training.frames.head, names, known, grow=True, **training.options)
-        self._groups = [group.updated(table) for group in self._groups]
-        self.variables_ = table.variables[:-1]
+        self._add_rows(table, table, self._arrays)
         self.class_count_ = self.class_count_ + training.class_counts
         self._correct_base_rate()
         return self
@@ -108,10 +109,10 @@ class NaiveBayes(Classifier):
         rows, classes = self._rows(X), len(self.classes_)
         parts = {"(prior)": np.tile(log_shares(self.class_prior_), (rows.count, 1))}
         cells = self._cells(rows)
-        for group in self._groups:
-            for number, variable in enumerate(self._members(group)):
+        for kind, group in self._groups.items():
+            for number, variable in enumerate(self._members(kind).values()):
                 own = parts.setdefault(variable.column, np.zeros((rows.count, classes)))
-                group.only(number).add_scores(cells, slice(0, rows.count), own)
+                group.add_scores(cells, slice(0, rows.count), slice(number, number + 1), own)
         chosen, totals = self._explained_class(label), np.sum(list(parts.values()), axis=0)
         others = np.delete(np.arange(classes), chosen)
         if against is not None:
@@ -129,34 +130,25 @@ class NaiveBayes(Classifier):
     def to_network(self) -> BayesianNetwork:
         """The same model as a network, in which Gaussian features are continuous variables."""
         self._check_fitted()
-        if dense := [name for name, kind in self.kinds_.items() if kind == "kde"]:
+        if dense := [variable.name for variable in self._members("kde").values()]:
             raise DataError(
                 f"A network cannot hold the kernel densities of {listing(dense)}. Make them "
                 '"gaussian", or put them in bins with NetworkClassifier("naive").'
             )
-        definitions = {
-            variable: definition
-            for group in self._groups
-            if not isinstance(group, Densities)
-            for variable, definition in zip(self._members(group), group.definitions(), strict=True)
-        }
+        definitions: dict[Variable, Any] = {}
+        for kind, group in self._groups.items():
+            definitions |= zip(self._members(kind).values(), group.definitions(), strict=True)
         nodes = [Node(own, (self.target_,), definitions[own]) for own in self.variables_]
         root = Node.from_table(self.target_, (), self.class_prior_)
         return BayesianNetwork.from_model(Model([root, *nodes]))
 
     def _saved_form(self) -> tuple[Model, dict[str, Any]]:
-        state: dict[str, Any] = {"kinds": self.kinds_}
-        for group in self._groups:
-            state[type(group).__name__.lower()] = group.arrays()
-        return self._saved_variables(), state
+        return self._saved_variables(), {"kinds": self.kinds_, **self._arrays}
 
     def _restore(self, model: Model, state: dict[str, Any]) -> None:
         self.variables_ = model.variables[:-1]
         self.kinds_ = {variable.name: state["kinds"][variable.name] for variable in self.variables_}
-        self._groups = []
-        for group in self._empty_groups():
-            arrays = state[type(group).__name__.lower()]
-            self._groups.append(group.restored(arrays, self._members(group), len(self.classes_)))
+        self._keep(self.variables_, {key: state[key] for key in _KEYS.values() if key in state})
 
     def _learn(self, training: Training) -> None:
         check_choice("kernel", self.kernel, SHAPES)
@@ -165,7 +157,11 @@ class NaiveBayes(Classifier):
         known = [Variable.continuous(name) for name in kinds if kinds[name] in ("gaussian", "kde")]
         table = feature_table(training, self._names, known, bins=bins, continuous=True)
         self.variables_, self.left_out_ = table.variables[:-1], dict(table.left_out)
-        sample = self._sample(table, kinds)
+        sample: Any = table
+        if not isinstance(table, Table) and any(
+            kinds[table.names[number]] != "gaussian" for number in table.continuous
+        ):
+            sample = table.sample(SAMPLED_ROWS, 0, within=len(table.variables) - 1)
         self.kinds_ = dict.fromkeys(table.names[:-1], "categorical")
         numeric = [table.names[number] for number in table.continuous]
         for place, name in enumerate(numeric):
@@ -173,10 +169,7 @@ class NaiveBayes(Classifier):
             if kinds[name] == "auto":
                 is_far = is_far_from_normal(sample.numbers[place], sample.codes[-1])
                 self.kinds_[name] = "kde" if is_far else "gaussian"
-        self._groups = [
-            group.updated(sample if isinstance(group, Densities) else table)
-            for group in self._empty_groups()
-        ]
+        self._add_rows(table, sample, {})
         dense = [name for name, kind in self.kinds_.items() if kind == "kde"]
         if dense and sample.row_count < table.row_count:
             warn(
@@ -184,31 +177,34 @@ class NaiveBayes(Classifier):
                 f"random {SAMPLED_ROWS:,} rows of each class. The other features use all rows."
             )
 
-    def _empty_groups(self) -> list[Any]:
-        def places(kind: str) -> tuple[int, ...]:
-            rows = [v for v in self.variables_ if v.is_continuous or kind == "categorical"]
-            return tuple(
-                at for at, variable in enumerate(rows) if self.kinds_[variable.name] == kind
-            )
+    def _add_rows(self, table: AnyTable, sample: Table, earlier: dict[str, Any]) -> None:
+        arrays = {}
+        for kind, key in _KEYS.items():
+            if places := list(self._members(kind)):
+                rows = sample if kind == "kde" else table
+                arrays[key] = _GROUPS[kind].learned(rows, np.array(places), earlier.get(key, ()))
+        self._keep(table.variables[:-1], arrays)
 
-        groups: list[Group] = [
-            Categories(places("categorical"), real_number("alpha", self.alpha, 0)),
-            Gaussians.empty(places("gaussian"), len(self.classes_)),
-            Densities.empty(places("kde"), self.kernel, self.bandwidth),
-        ]
-        return [group for group in groups if group.places]
+    def _keep(self, variables: tuple[Variable, ...], arrays: dict[str, Any]) -> None:
+        """Shapes are checked, since the arrays may come from a file, and kernels trust them."""
+        classes, alpha = len(self.classes_), real_number("alpha", self.alpha, 0)
+        groups: dict[str, Any] = {}
+        if members := self._members("categorical"):
+            pairs = zip(arrays["categories"], members, strict=True)
+            counts = [own.reshape(classes, len(variables[at].states)) for own, at in pairs]
+            groups["categorical"] = Categories(np.array([*members]), counts, alpha)
+        if members := self._members("gaussian"):
+            moments = Moments(*np.reshape(arrays["gaussians"], (3, len(members), classes)))
+            groups["gaussian"] = Gaussians(np.array([*members]), moments)
+        if members := self._members("kde"):
+            form = KernelDensity(self.kernel, self.bandwidth)
+            groups["kde"] = Densities(np.array([*members]), arrays["densities"], classes, form)
+        self.variables_, self._arrays, self._groups = variables, arrays, groups
 
-    def _sample(self, table: AnyTable, kinds: dict[str, str]) -> Any:
-        """Rows in memory, if any feature may need them."""
-        if isinstance(table, Table) or all(
-            kinds[table.names[at]] == "gaussian" for at in table.continuous
-        ):
-            return table
-        return table.sample(SAMPLED_ROWS, 0, within=len(table.variables) - 1)
-
-    def _members(self, group: Group) -> list[Variable]:
-        rows = [v for v in self.variables_ if v.is_continuous or isinstance(group, Categories)]
-        return [rows[place] for place in group.places]
+    def _members(self, kind: str) -> dict[int, Variable]:
+        """The features of a kind, by their row in the codes or, if continuous, in the numbers."""
+        rows = (v for v in self.variables_ if v.is_continuous or kind == "categorical")
+        return {at: v for at, v in enumerate(rows) if self.kinds_[v.name] == kind}
 
     def _requested_kinds(self) -> dict[str, str]:
         if not isinstance(self.features, Mapping):
@@ -244,8 +240,8 @@ class NaiveBayes(Classifier):
         scores = np.zeros((rows.count, len(self.classes_)))
 
         def add(block: slice) -> None:
-            for group in self._groups:
-                group.add_scores(cells, block, scores)
+            for group in self._groups.values():
+                group.add_scores(cells, block, slice(None), scores)
 
         map_blocks(add, rows.count)
         return scores

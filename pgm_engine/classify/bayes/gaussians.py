@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from pgm_engine.data.encoding import Cells
 from pgm_engine.data.table import AnyTable, Block
 from pgm_engine.jit import kernel, span
 from pgm_engine.model.definitions import LinearGaussian
-from pgm_engine.model.variable import Variable
 from pgm_engine.stats.blocks import map_blocks
 
 VARIANCE_FLOOR = 1e-9
@@ -42,75 +40,51 @@ class Moments(NamedTuple):
         return self.squares / np.where(self.weights > 0, self.weights, 1)
 
 
-@dataclass(frozen=True)
 class Gaussians:
-    """The features in the rows `places` of the numbers."""
+    """A class that never shows a feature gets the mean and variance of all classes."""
 
-    places: tuple[int, ...]
-    moments: Moments
-
-    @classmethod
-    def empty(cls, places: tuple[int, ...], classes: int) -> Gaussians:
-        return cls(places, Moments(*np.zeros((3, len(places), classes))))
-
-    def updated(self, table: AnyTable) -> Gaussians:
-        measured = table.blocks.reduce(self._measured, operator.add)
-        merged = Moments(*np.stack([np.array(self.moments), *measured], 1)).pooled(0)
-        return replace(self, moments=Moments(*(part[0] for part in merged)))
-
-    def _measured(self, block: Block) -> list[np.ndarray]:
-        assert block.numbers is not None
-        numbers, count = np.require(block.numbers, requirements=["C", "W"]), block.codes.shape[1]
-
-        def measure(rows: slice) -> np.ndarray:
-            labels = block.codes[-1, rows].astype(np.int32)
-            weights = np.ones(len(labels)) if block.weights is None else block.weights[rows].copy()
-            moments = np.zeros((*self.moments.means.shape, 3))
-            _measure(numbers, self._rows, rows.start, labels, weights, moments)
-            return moments.transpose(2, 0, 1)
-
-        return map_blocks(measure, count)
-
-    def arrays(self) -> Moments:
-        return self.moments
-
-    def restored(self, arrays: Any, variables: Sequence[Variable], classes: int) -> Gaussians:
-        return replace(self, moments=Moments(*np.reshape(arrays, (3, len(variables), classes))))
-
-    def definitions(self) -> list[LinearGaussian]:
-        no_slopes = np.empty((self.moments.means.shape[1], 0))
-        return [
-            LinearGaussian(means, no_slopes, own) for means, own in zip(*self.laws, strict=True)
-        ]
-
-    def only(self, number: int) -> Gaussians:
-        one = slice(number, number + 1)
-        return Gaussians(self.places[one], Moments(*(part[one] for part in self.moments)))
-
-    @cached_property
-    def laws(self) -> tuple[np.ndarray, np.ndarray]:
-        """Means and variances. A class that never shows a feature gets those of all classes."""
-        overall, is_seen = self.moments.pooled(1), self.moments.weights > 0
-        variances = np.where(is_seen, self.moments.variances, overall.variances)
-        means = np.where(is_seen, self.moments.means, overall.means)
+    def __init__(self, places: np.ndarray, moments: Moments) -> None:
+        overall, is_seen = moments.pooled(1), moments.weights > 0
+        means = np.where(is_seen, moments.means, overall.means)
+        variances = np.where(is_seen, moments.variances, overall.variances)
         variances = np.maximum(variances, VARIANCE_FLOOR * overall.variances)
         # A constant feature has one mean in all classes, so with one variance it says nothing.
-        return means, np.where(variances > 0, variances, 1)
+        variances = np.where(variances > 0, variances, 1)
+        self._places, self._means, self._variances = places, means, variances
+        self._laws = np.stack([means, (2 * variances) ** -0.5, -0.5 * np.log(variances)], axis=2)
 
-    @cached_property
-    def _coefficients(self) -> np.ndarray:
-        """By feature and class: the mean, 1 / (sd √2) and -ln sd."""
-        means, variances = self.laws
-        return np.stack([means, (2 * variances) ** -0.5, -0.5 * np.log(variances)], axis=2)
+    @staticmethod
+    def learned(
+        table: AnyTable, places: np.ndarray, earlier: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        parts = table.blocks.reduce(partial(_measured, places, table.sizes[-1]), operator.add)
+        merged = Moments(*np.stack([earlier, *parts] if earlier else parts, 1)).pooled(0)
+        return [own[0] for own in merged]
 
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        return np.array(self.places, np.int64)
+    def definitions(self) -> list[LinearGaussian]:
+        no_slopes = np.empty((self._means.shape[1], 0))
+        laws = zip(self._means, self._variances, strict=True)
+        return [LinearGaussian(means, no_slopes, variances) for means, variances in laws]
 
-    def add_scores(self, cells: Cells, rows: slice, scores: np.ndarray) -> None:
-        own = scores[rows]
-        room = np.zeros((own.shape[1] + 1, len(own)))
-        _add_scores(cells.numbers, self._rows, rows.start, self._coefficients, room, own)
+    def add_scores(self, cells: Cells, rows: slice, features: slice, scores: np.ndarray) -> None:
+        own, places, laws = scores[rows], self._places[features], self._laws[features]
+        _add_scores(
+            cells.numbers, places, rows.start, laws, np.zeros((own.shape[1] + 1, len(own))), own
+        )
+
+
+def _measured(places: np.ndarray, classes: int, block: Block) -> list[np.ndarray]:
+    """The moments of each run of rows."""
+    numbers = np.require(cast(np.ndarray, block.numbers), requirements=["C", "W"])
+
+    def measure(rows: slice) -> np.ndarray:
+        labels = block.codes[-1, rows].astype(np.int32)
+        weights = np.ones(len(labels)) if block.weights is None else block.weights[rows].copy()
+        moments = np.zeros((len(places), classes, 3))
+        _measure(numbers, places, rows.start, labels, weights, moments)
+        return moments.transpose(2, 0, 1)
+
+    return map_blocks(measure, block.codes.shape[1])
 
 
 @kernel
@@ -146,6 +120,7 @@ def _add_scores(
 ) -> None:
     """Add each feature's log densities less their largest, which would swamp other features'.
 
+    `coefficients` has, by feature and class, the mean, 1 / (sd √2) and -ln sd.
     `sums` holds zeros: a row for each class, and one more.
     """
     count, classes = scores.shape

@@ -114,7 +114,7 @@ def with_states(numbers: np.ndarray, codes: np.ndarray, sizes: np.ndarray) -> sp
     entries = np.hstack([numbers, (codes >= 0).T])
     columns = np.empty(entries.shape, np.int32)
     columns[:, :width], columns[:, width:] = np.arange(width), codes.clip(0).T + firsts[:-1]
-    starts = np.arange(0, entries.size + 1, entries.shape[1], np.min_scalar_type(-entries.size - 1))
+    starts = np.arange(count + 1, dtype=np.min_scalar_type(-entries.size - 1)) * entries.shape[1]
     return sparse.csr_array((entries.ravel(), columns.ravel(), starts), (count, firsts[-1]))
 
 

@@ -7,6 +7,5 @@ several updates equal one, in the estimates and in the marginal likelihood.
 from pgm_engine.stats.conjugate.beta import Beta
 from pgm_engine.stats.conjugate.dirichlet import Dirichlet
 from pgm_engine.stats.conjugate.normal import Normal
-from pgm_engine.stats.conjugate.proportions import credible_bounds
 
-__all__ = ["Beta", "Dirichlet", "Normal", "credible_bounds"]
+__all__ = ["Beta", "Dirichlet", "Normal"]

@@ -8,37 +8,34 @@ from typing import Any, Unpack
 import numpy as np
 from scipy import special
 
+from pgm_engine.data.counting import row_groups
 from pgm_engine.data.parts import Chain, Frames, as_frames, is_table
 from pgm_engine.data.table import TableOptions
 from pgm_engine.errors import DataError, listing
-from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.results.options import spelled_out
-from pgm_engine.stats.information.joint import Joint, group_numbers
+from pgm_engine.stats.information.joint import Joint
 from pgm_engine.stats.information.networks import is_directed, network_divergence, recoded
 from pgm_engine.stats.information.sources import (
     Names,
-    check_arguments,
+    SourceOptions,
     has_labels,
     joint_of,
     named_columns,
     nats_per_unit,
     observed_joint,
     some_names,
+    split_options,
 )
 
 
-@spelled_out(TableOptions)
+@spelled_out(SourceOptions, TableOptions)
 def kl_divergence(
     p: Any,
     q: Any,
     variables: Names | None = None,
     *,
-    evidence: Evidence = None,
-    do: Evidence = None,
-    likelihood: Likelihood = None,
-    memory_limit: MemoryLimit = None,
     base: float = 2,
-    **options: Unpack[TableOptions],
+    **settings: Unpack[SourceOptions],
 ) -> float:
     """KL(p || q) over `variables` (by default all); infinite if `q` rules out what `p` allows.
 
@@ -46,8 +43,7 @@ def kl_divergence(
     different arcs, and take `evidence`, on which both are conditioned.
     """
     unit, names = nats_per_unit(base), () if variables is None else some_names(variables)
-    case = Case(evidence, do, likelihood, memory_limit)
-    check_arguments([p, q], case, options)
+    case, options = split_options([p, q], settings)
     if has_labels(p) != has_labels(q):
         raise DataError(
             "One distribution has labels and the other has none, so their outcomes cannot be "
@@ -95,7 +91,7 @@ def _divergence(p: Joint, q: Joint) -> float:
                 f"and {listing(q.names)}."
             )
         q = q.marginal(p.names)
-    groups = group_numbers(np.hstack([recoded(p, q.variables), q.codes]), q.variables)
-    own, others = np.split(groups, [len(p.probabilities)])
-    expected = np.bincount(others, q.probabilities, groups.max() + 1)[own]
-    return max(0.0, float(special.rel_entr(p.probabilities, expected).sum()))
+    groups = row_groups(np.hstack([recoded(p, q.variables), q.codes]), q.sizes)
+    own, others = np.split(groups, [len(p.weights)])
+    expected = np.bincount(others, q.weights, groups.max() + 1)[own]
+    return max(0.0, float(special.rel_entr(p.weights, expected).sum()))

@@ -1,28 +1,26 @@
-"""A joint distribution as a list of its possible cells, and Shannon's measures of it, in nats.
+"""A joint distribution as a table of its possible cells, and Shannon's measures of it, in nats.
 
 Listing cells keeps the joint of many columns of data no larger than the data.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from pgm_engine.data.counting import distinct_rows, row_groups
-from pgm_engine.errors import unknown_name
+from pgm_engine.data.counting import row_groups
+from pgm_engine.data.table import Table
+from pgm_engine.errors import check_choice
 from pgm_engine.model.variable import Variable
 from pgm_engine.stats.information.pointwise import cell_information
 
 
-@dataclass(frozen=True, eq=False)
-class Joint:
-    """`codes` has a row a variable and a column a cell. Cells are distinct, and none is empty."""
+class Joint(Table):
+    """The rows are distinct, and their weights are probabilities above zero."""
 
-    variables: tuple[Variable, ...]
-    codes: np.ndarray
-    probabilities: np.ndarray
+    weights: Any
 
     @classmethod
     def from_dense(cls, variables: tuple[Variable, ...], values: np.ndarray) -> Joint:
@@ -35,26 +33,21 @@ class Joint:
         return cls(variables, codes, probabilities)
 
     @classmethod
-    def from_rows(
-        cls, variables: tuple[Variable, ...], codes: np.ndarray, weights: np.ndarray | None
-    ) -> Joint:
+    def from_rows(cls, table: Table) -> Joint:
         """The relative frequencies of rows without gaps."""
-        distinct, totals = distinct_rows(codes, _sizes(variables), weights)
-        return cls(variables, distinct, totals / totals.sum())
+        codes, totals = table.distinct_rows()
+        return cls(table.variables, codes, totals / totals.sum())
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(variable.name for variable in self.variables)
-
-    def marginal(self, names: Iterable[str]) -> Joint:
+    def marginal(self, names: Sequence[str]) -> Joint:
         """The joint of these variables, in this order."""
-        variables, codes = self._part(names)
-        return Joint.from_rows(variables, codes, self.probabilities)
+        for name in names:
+            check_choice("variable", name, self.names)
+        return Joint.from_rows(self.select(names))
 
     def entropy(self, names: Sequence[str], given: Sequence[str] = ()) -> float:
         """H(names | given)."""
         logs = np.log(self._mass([*names, *given]) / self._mass(given))
-        return max(0.0, -float(self.probabilities @ logs))
+        return max(0.0, -float(self.weights @ logs))
 
     def information(
         self, first: Sequence[str], second: Sequence[str], given: Sequence[str]
@@ -63,27 +56,10 @@ class Joint:
         cell, *totals = (
             self._mass([*own, *given]) for own in ([*first, *second], first, second, ())
         )
-        return max(0.0, float((self.probabilities / cell) @ cell_information(cell, *totals)))
+        return max(0.0, float((self.weights / cell) @ cell_information(cell, *totals)))
 
     def _mass(self, names: Sequence[str]) -> np.ndarray:
         """For each cell, the probability of its states of these variables."""
-        variables, codes = self._part(names)
-        groups = group_numbers(codes, variables)
-        return np.bincount(groups, self.probabilities)[groups]
-
-    def _part(self, names: Iterable[str]) -> tuple[tuple[Variable, ...], np.ndarray]:
-        numbers = {name: axis for axis, name in enumerate(self.names)}
-        axes = []
-        for name in dict.fromkeys(names):
-            if name not in numbers:
-                raise unknown_name("variable", name, numbers)
-            axes.append(numbers[name])
-        return tuple(self.variables[axis] for axis in axes), self.codes[axes]
-
-
-def group_numbers(codes: np.ndarray, variables: Sequence[Variable]) -> np.ndarray:
-    return row_groups(codes, _sizes(variables))
-
-
-def _sizes(variables: Sequence[Variable]) -> list[int]:
-    return [len(variable.states) for variable in variables]
+        part = self.select(dict.fromkeys(names))
+        groups = row_groups(part.codes, part.sizes)
+        return np.bincount(groups, self.weights)[groups]

@@ -2,7 +2,7 @@
 
 The source is a distribution (a query's answer, a mapping, a Series or an array), a DataFrame of
 cases, or a network, which is exact and takes `evidence`. Of data, the rows are used that have a
-value for every variable named, and `options` are those of `fit`, such as `weights` and `bins`.
+value for every variable named, and the options are those of `fit`, such as `weights` and `bins`.
 """
 
 from __future__ import annotations
@@ -16,42 +16,37 @@ from scipy import special
 from pgm_engine.data.table import TableOptions
 from pgm_engine.errors import DataError, check_choice
 from pgm_engine.model.arguments import real_number
-from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.results.options import spelled_out
 from pgm_engine.stats.information.joint import Joint
 from pgm_engine.stats.information.networks import is_directed, network_entropy
 from pgm_engine.stats.information.sources import (
     Names,
+    SourceOptions,
     as_names,
-    check_arguments,
     joint_of,
     nats_per_unit,
     some_names,
+    split_options,
 )
 
 
-@spelled_out(TableOptions)
+@spelled_out(SourceOptions, TableOptions)
 def entropy(
     source: Any,
     variables: Names | None = None,
     *,
     given: Names | None = None,
-    evidence: Evidence = None,
-    do: Evidence = None,
-    likelihood: Likelihood = None,
-    memory_limit: MemoryLimit = None,
     kind: str = "shannon",
     order: float | None = None,
     base: float | None = None,
-    **options: Unpack[TableOptions],
+    **settings: Unpack[SourceOptions],
 ) -> float:
     """The joint entropy of `variables` (by default all), in bits unless there is a `base`.
 
     `given` names variables to condition on. `kind` may also be "renyi" or "tsallis", with an
     `order`. Tsallis entropy has no unit, and tends to Shannon's in nats as the order nears 1.
     """
-    case = Case(evidence, do, likelihood, memory_limit)
-    check_arguments([source], case, options)
+    case, options = split_options([source], settings)
     names, given = () if variables is None else some_names(variables), as_names(given)
     _check_kind(kind, order, base, given)
     unit = nats_per_unit(2 if base is None else base)
@@ -63,67 +58,59 @@ def entropy(
     if order is None or order == 1:
         return joint.entropy(names or joint.names, given) / (1 if kind == "tsallis" else unit)
     if kind == "tsallis":
-        return _tsallis(joint.probabilities, order)
-    return _renyi(joint.probabilities, order) / unit
+        return _tsallis(joint.weights, order)
+    return _renyi(joint.weights, order) / unit
 
 
-@spelled_out(TableOptions)
+@spelled_out(SourceOptions, TableOptions)
 def mutual_information(
     source: Any,
     first: Names,
     second: Names,
     *,
     given: Names | None = None,
-    evidence: Evidence = None,
-    do: Evidence = None,
-    likelihood: Likelihood = None,
-    memory_limit: MemoryLimit = None,
     normalised: bool = False,
     base: float = 2,
-    **options: Unpack[TableOptions],
+    **settings: Unpack[SourceOptions],
 ) -> float:
     """I(first; second | given), where each is one variable or several.
 
     If `normalised`, it is divided by the mean of the two entropies, and is 0 where they are.
     """
-    unit, case = nats_per_unit(base), Case(evidence, do, likelihood, memory_limit)
-    joint, first, second, given = _two_sides(source, (first, second, given), case, options)
+    unit = nats_per_unit(base)
+    joint, first, second, given = _two_sides(source, first, second, given, settings)
     shared = joint.information(first, second, given)
     if normalised:
         return _share(shared, (joint.entropy(first, given) + joint.entropy(second, given)) / 2)
     return shared / unit
 
 
-@spelled_out(TableOptions)
+@spelled_out(SourceOptions, TableOptions)
 def entropic_distance(
     source: Any,
     first: Names,
     second: Names,
     *,
     given: Names | None = None,
-    evidence: Evidence = None,
-    do: Evidence = None,
-    likelihood: Likelihood = None,
-    memory_limit: MemoryLimit = None,
     normalised: bool = False,
     base: float = 2,
-    **options: Unpack[TableOptions],
+    **settings: Unpack[SourceOptions],
 ) -> float:
     """H(first, second) - I(first; second): a metric, 0 where each determines the other.
 
     If `normalised`, it is divided by the joint entropy, and is 0 where that is.
     """
-    unit, case = nats_per_unit(base), Case(evidence, do, likelihood, memory_limit)
-    joint, first, second, given = _two_sides(source, (first, second, given), case, options)
+    unit = nats_per_unit(base)
+    joint, first, second, given = _two_sides(source, first, second, given, settings)
     distance = joint.entropy(first, second + given) + joint.entropy(second, first + given)
     return _share(distance, joint.entropy(first + second, given)) if normalised else distance / unit
 
 
 def _two_sides(
-    source: Any, named: tuple[Names, Names, Names | None], case: Case, options: TableOptions
+    source: Any, first: Names, second: Names, given: Names | None, settings: SourceOptions
 ) -> tuple[Joint, tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    check_arguments([source], case, options)
-    first, second, given = some_names(named[0]), some_names(named[1]), as_names(named[2])
+    case, options = split_options([source], settings)
+    first, second, given = some_names(first), some_names(second), as_names(given)
     return joint_of(source, first + second + given, case, options), first, second, given
 
 

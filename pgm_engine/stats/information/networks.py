@@ -113,7 +113,6 @@ def _mean_log(probabilities: np.ndarray, entries: np.ndarray) -> float:
 def _expected_log(network: Network[Model], node: Node, case: Case) -> float:
     """The expectation, under the network, of the log of a table of another network's."""
     family = (*node.parents, node.variable)
-    names = [variable.name for variable in family]
     is_large = math.prod(len(variable.states) for variable in family) > _LARGEST_WRITTEN
     if isinstance(node.definition, NoisyMax) and is_large:
         members = [
@@ -121,8 +120,8 @@ def _expected_log(network: Network[Model], node: Node, case: Case) -> float:
             for v in family
         ]
         return noisy_expected_log(*pose(network, case), node.definition, members)
-    joint = posterior_joint(network, names, case)
-    cells = np.zeros(len(joint.probabilities), np.int64)
+    joint = posterior_joint(network, [variable.name for variable in family], case)
+    cells = np.zeros(joint.row_count, np.int64)
     for codes, variable in zip(recoded(joint, family), family, strict=True):
         cells = cells * len(variable.states) + codes
-    return _mean_log(joint.probabilities, node.table.ravel()[cells])
+    return _mean_log(joint.weights, node.table.ravel()[cells])

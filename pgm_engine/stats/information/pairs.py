@@ -11,33 +11,29 @@ import pandas as pd
 from pgm_engine.data.parts import is_table
 from pgm_engine.data.preparation import prepare_any
 from pgm_engine.data.table import AnyTable, Table, TableOptions
-from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.holder import Network
 from pgm_engine.results.options import spelled_out
 from pgm_engine.stats.information.pair_counting import counted_information
 from pgm_engine.stats.information.pointwise import table_information
 from pgm_engine.stats.information.sources import (
     Names,
-    check_arguments,
+    SourceOptions,
     joint_of,
     nats_per_unit,
     no_complete_row,
     posterior_joint,
     some_names,
+    split_options,
 )
 
 
-@spelled_out(TableOptions)
+@spelled_out(SourceOptions, TableOptions)
 def mutual_information_matrix(
     source: Any,
     variables: Names | None = None,
     *,
-    evidence: Evidence = None,
-    do: Evidence = None,
-    likelihood: Likelihood = None,
-    memory_limit: MemoryLimit = None,
     base: float = 2,
-    **options: Unpack[TableOptions],
+    **settings: Unpack[SourceOptions],
 ) -> pd.DataFrame:
     """The mutual information of each pair of variables, with their entropies on the diagonal.
 
@@ -45,8 +41,7 @@ def mutual_information_matrix(
     such as identifiers are left out, and `attrs["left_out"]` says which and why.
     """
     unit, names = nats_per_unit(base), () if variables is None else some_names(variables)
-    case = Case(evidence, do, likelihood, memory_limit)
-    check_arguments([source], case, options)
+    case, options = split_options([source], settings)
     left_out: dict[str, str] = {}
     if is_table(source):
         table = prepare_any(source, names or None, **options)

@@ -12,13 +12,13 @@ import pandas as pd
 
 from pgm_engine.data.parts import is_table
 from pgm_engine.data.preparation import prepare_any
-from pgm_engine.data.table import AnyTable, TableOptions
+from pgm_engine.data.table import AnyTable, Table, TableOptions
 from pgm_engine.errors import DataError, listing
 from pgm_engine.inference import exact
 from pgm_engine.inference.engine import Engine, engine_of
 from pgm_engine.inference.findings import Findings, resolve
 from pgm_engine.model.arguments import as_list, real_number
-from pgm_engine.model.case import Case
+from pgm_engine.model.case import Case, Evidence, Likelihood, MemoryLimit
 from pgm_engine.model.holder import Network, advice_for, wrong_kind
 from pgm_engine.model.markov import MarkovModel
 from pgm_engine.model.model import Model
@@ -29,6 +29,15 @@ from pgm_engine.stats.information.joint import Joint
 
 Names = str | int | Iterable[str | int]
 """One variable or several. Those of an array, or of an index without names, go by number."""
+
+
+class SourceOptions(TableOptions, total=False):
+    """Of a network, `evidence`, `do`, `likelihood` and `memory_limit` are those of `query`."""
+
+    evidence: Evidence
+    do: Evidence
+    likelihood: Likelihood
+    memory_limit: MemoryLimit
 
 
 def pose(network: Network[Any], case: Case) -> tuple[Engine, Findings]:
@@ -69,14 +78,16 @@ def nats_per_unit(base: float) -> float:
     return math.log(real_number("base", base, above=1))
 
 
-def check_arguments(sources: Sequence[Any], case: Case, options: TableOptions) -> None:
-    """Refuse what would otherwise be ignored."""
+def split_options(sources: Sequence[Any], given: Mapping[str, Any]) -> tuple[Case, TableOptions]:
+    """Those for a network, and those for data. What would be ignored is refused."""
+    case = Case(*map(given.get, Case._fields))
+    options: Any = {name: value for name, value in given.items() if name not in Case._fields}
     if case.arguments and not all(isinstance(source, Network) for source in sources):
-        raise DataError(
-            f"{next(iter(case.arguments))}= needs a network. With data, select the rows first."
-        )
+        name = next(iter(case.arguments))
+        raise DataError(f"{name}= needs a network. With data, select the rows first.")
     if options and not any(is_table(source) for source in sources):
         raise DataError(f"The option {listing(options)} applies to a DataFrame only.")
+    return case, options
 
 
 def joint_of(source: Any, names: Sequence[str], case: Case, options: TableOptions) -> Joint:
@@ -115,7 +126,7 @@ def observed_joint(table: AnyTable) -> Joint:
     is_complete = (codes >= 0).all(axis=0)
     if not is_complete.any():
         raise no_complete_row(table.names)
-    return Joint.from_rows(table.variables, codes[:, is_complete], weights[is_complete])
+    return Joint.from_rows(Table(table.variables, codes[:, is_complete], weights[is_complete]))
 
 
 def no_complete_row(names: Iterable[str]) -> DataError:
@@ -153,7 +164,7 @@ def _labelled_joint(series: pd.Series) -> Joint:
         codes.append([variable.codes[label] for label in labels])
     if len({variable.name for variable in variables}) < len(variables):
         raise DataError(f"The levels of the index need distinct names: {listing(index.names)}.")
-    return Joint.from_rows(tuple(variables), np.array(codes), values)
+    return Joint.from_rows(Table(tuple(variables), np.array(codes), values))
 
 
 def _probabilities(source: Any) -> np.ndarray:
