@@ -104,6 +104,10 @@ def test_a_search_that_is_too_large_is_refused_unless_a_local_optimum_will_do():
         pigs(30, "arcs").solve()
     with pytest.raises(pgm.LimitError, match="memory_limit"):
         pigs(30, "full").solve(local=True)
+    signs = {f"X{at}": (2, ["C"], [[0.3, 0.7], [0.6, 0.4]]) for at in range(40)}
+    specs = {"C": (2, [], [0.5, 0.5]), **signs, "D": (2, [*signs], None)}
+    with pytest.raises(pgm.LimitError, match="memory_limit"):
+        diagram(specs | {"U": (0, ["C", "D"], [1, 0, 0, 1])}, "arcs").solve(local=True)
     assert pigs(4, "arcs").solve(local=True).is_optimal
     local = pigs(9, "arcs").solve(local=True, memory_limit="1 MB")
     assert not local.is_optimal

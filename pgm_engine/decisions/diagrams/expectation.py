@@ -20,6 +20,7 @@ _DIRECT_PRODUCTS = 50_000
 _DIRECT_OPERANDS = 30
 _FEW_UTILITIES = 4
 _SMALL_JOINT = 2**14
+"""`Totals` takes one pass for many utilities, but several times the memory of a pass for each."""
 _BYTES_AN_ENTRY = 32
 _CAUSE = "A decision depends on so many variables"
 _ADVICE = 'Raise memory_limit, or let decisions know less, as recall="arcs" does.'

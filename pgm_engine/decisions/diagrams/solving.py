@@ -205,7 +205,9 @@ def _local(posed: Posed) -> Solution:
     """Improve one policy at a time, starting from random choices, until none can be improved."""
     sizes, rules = posed.problem.sizes, {}
     for decision, parents in Planner(posed.problem).observations().items():
-        rules[decision] = Rule(parents, np.zeros([sizes[parent] for parent in parents], int))
+        shape = [sizes[parent] for parent in parents]
+        require_room(math.prod(shape) * sizes[decision], posed.limit)
+        rules[decision] = Rule(parents, np.zeros(shape, int))
     trial, undecided, is_improving = Trial(posed, rules), set(rules), True
     while is_improving:
         is_improving = bool(undecided)

@@ -1,0 +1,130 @@
+"""What sequences say about the tied tables of a network over time.
+
+Each family of the model is a node of one flat network, with stand-ins for its parents. Priors, EM
+and its restarts then work as for any network, and only the expected counts come from sequences.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pgm_engine.data.parts import Frames
+from pgm_engine.data.table import add_each
+from pgm_engine.errors import DataError
+from pgm_engine.inference.temporal.passes import Evidence, Parameters, Passes, Weighted, sight_of
+from pgm_engine.inference.temporal.planning import ONE
+from pgm_engine.inference.temporal.program import COUNT, FILTER, Program, program_for
+from pgm_engine.inference.temporal.sequences import Order
+from pgm_engine.learning.moments import merged, moments_of, no_moments, stacked
+from pgm_engine.learning.parameters.expectation import Expectation, Tally, statistics_in
+from pgm_engine.learning.parameters.layout import Layout, Numbers, Statistics, blank, outline
+from pgm_engine.learning.temporal.windows import Steps
+from pgm_engine.model.definitions import Gate, Moments, NoisyMax, Table
+from pgm_engine.model.dynamic import DynamicModel
+from pgm_engine.model.family import Node
+from pgm_engine.model.model import Model
+from pgm_engine.model.variable import Variable
+
+
+def _stand_ins(model: DynamicModel) -> list[tuple[int, int]]:
+    return sorted({parent for family in model.families for parent in family.parents})
+
+
+def flattened(model: DynamicModel) -> Model:
+    def named(number: int, suffix: str) -> Variable:
+        return replace(model.variables[number], name=model.names[number] + suffix)
+
+    roots = {(v, lag): named(v, f"[-{lag}]") for v, lag in _stand_ins(model)}
+    nodes = []
+    for at, (own, node, parents, *_) in enumerate(model.families):
+        variable = named(own, " (first)" * (at >= len(model.steps)))
+        is_formula = isinstance(node.definition, Gate | NoisyMax)
+        definition = Table(node.table) if is_formula else node.definition
+        nodes.append(Node(variable, tuple(roots[parent] for parent in parents), definition))
+    return Model([*nodes, *(blank(root, ()) for root in roots.values())])
+
+
+class SequenceExpectation(Expectation):
+    def __init__(
+        self, model: DynamicModel, kept: set[int], frames: Frames, order: Order, memory_limit: int
+    ) -> None:
+        flat = flattened(model)
+        pinned = [*(flat.names[at] for at in kept), *flat.names[len(model.families) :]]
+        layout = outline(flat.variables, flat.parents, flat, pinned)
+        parts = frames.map(partial(Steps, model.variables, order)).kept()
+        self.layout, self._model, self._parts, self._limit = layout, model, parts, memory_limit
+        members = [(own, 0, since, until) for own, _, _, since, until in model.families]
+        members += [(variable, lag, lag, math.inf) for variable, lag in _stand_ins(model)]
+        sums = parts.reduce(partial(_survey, layout, members), add_each)
+        self.rows, steps, incomplete, gaps, available, margins = sums
+        if not self.rows:
+            raise DataError("The data has no rows.")
+        # By continuous `first` family, its rows. Its margin is that of all the steps.
+        self.first_rows: dict[int, float] = {}
+        for at in margins.moments.keys() & range(len(model.steps), len(model.families)):
+            first, later = margins.moments[at], margins.moments[model.families[at].variable]
+            if later.counts.any():
+                self.first_rows[at], margins.moments[at] = first.counts[0], merged(first, later)
+        self.total_weight, self.gap_counts = float(steps), gaps[[member[0] for member in members]]
+        self.hidden = np.flatnonzero(self.gap_counts == steps).tolist()
+        sight = sight_of(model, gaps < steps, gaps > 0)
+        goal = COUNT if sight.hidden else FILTER
+        self._program = program_for(model, sight, goal, None, memory_limit)
+        inferred = sight.variables if goal == COUNT else frozenset()
+        active = np.array([member[0] in inferred for member in members], float)
+        counted = layout.no_statistics() if goal == COUNT else available
+        hard = steps if goal == COUNT else 0
+        self.tally = Tally(
+            np.empty(0), incomplete, counted, available, margins, hard, active, active
+        )
+
+    def __call__(self, numbers: Numbers) -> tuple[Statistics, float]:
+        parameters = Parameters(np.append([0, 1], numbers.rows), numbers.normals)
+        none = self.layout.no_statistics()
+        infer = partial(_infer, self._model, self._program, parameters, self._limit, none)
+        inferred, log_likelihood = self._parts.reduce(infer, add_each)
+        return inferred + self.tally.counted, log_likelihood
+
+
+def _survey(layout: Layout, members: Any, part: Steps) -> list[Any]:
+    window, is_gap = part.window(members), part.cells.codes < 0
+    rows, steps = is_gap.shape[1], len(part.sequences.rows)
+    incomplete = int(np.count_nonzero(is_gap.any(axis=0)))
+    gaps = np.array([np.count_nonzero(line) for line in is_gap]) + steps - rows
+    return [rows, steps, incomplete, gaps, *statistics_in(layout, window)]
+
+
+def _infer(
+    model: DynamicModel,
+    program: Program,
+    parameters: Parameters,
+    limit: int,
+    total: Statistics,
+    part: Steps,
+) -> tuple[Statistics, float]:
+    evidence = Evidence.of(model, part.cells, part.sequences, part.place)
+    passes = Passes(model, program, parameters, evidence, limit)
+    for counts, weighted in passes:
+        counts = total.counts + (counts[ONE + 1 :] if len(counts) else 0)
+        moments = dict(total.moments)
+        for one in weighted:
+            moments[one.family] = merged(moments[one.family], _moments(one))
+        total = Statistics(counts, moments)
+    if (log_likelihood := float(passes.logs.sum())) == -math.inf:
+        raise DataError(
+            f"{part.place(passes.first_impossible())} is in a sequence that cannot be: a static "
+            "variable changes in it, or it contradicts numbers that stay fixed. Correct it, or "
+            "make the doubtful cells gaps."
+        )
+    return total, log_likelihood
+
+
+def _moments(weighted: Weighted) -> Moments:
+    _, data, weights = weighted
+    none = no_moments(1, len(data))
+    return stacked(moments_of(data.copy(), own) if own.any() else none for own in weights)
