@@ -123,3 +123,14 @@ def test_a_split_in_time_fits_a_copy_to_the_earlier_rows(split, is_network):
     for options in ({"split": "2023-01-01"}, {"delay": 7}, {"delay": "1M"}, {"split": "soon"}):
         with pytest.raises(pgm.DataError, match=r"no rows to train on|cannot be read"):
             pgm.evaluate(model, rows, "fraud", time="when", **options)
+
+
+def test_a_markov_network_is_evaluated_like_a_classifier():
+    weights = {"on": [3, 1], "off": [1, 3]}
+    variables = {name: {"states": ["on", "off"]} for name in "AB"}
+    net = pgm.from_dict(
+        {"variables": variables, "factors": [{"over": ["A", "B"], "weights": weights}]}
+    )
+    report = pgm.evaluate(net, pd.DataFrame({"A": ["on", "off"], "B": ["on", "on"]}), "A")
+    assert report.log_loss == pytest.approx(-np.log(0.75 * 0.25) / 2)
+    assert report.draw == report.plot

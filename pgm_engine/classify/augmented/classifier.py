@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.classify.augmented.advice import Advice, Arc, advised
-from pgm_engine.classify.augmented.conversion import Arrays, equivalent_tables
+from pgm_engine.classify.augmented.conversion import equivalent_tables
 from pgm_engine.classify.augmented.decomposition import (
     MAX_FAMILY_CELLS,
     Pair,
@@ -197,9 +197,9 @@ def _discriminative(table: Table, pairs: list[Pair] | None, advice: Advice) -> M
         pairs = connect(table, chosen, strongest_features(model), advice)
     parents = orient(pairs, range(len(model.sizes)), advice)
     effects = model.effects()
-    network = _model(table, parents, *equivalent_tables(effects, table, parents))
+    network = _model(table, parents, equivalent_tables(effects, table, parents))
     if corrections := gap_corrections(network, model, table):
-        return _model(table, parents, *equivalent_tables(effects + corrections, table, parents))
+        return _model(table, parents, equivalent_tables(effects + corrections, table, parents))
     return network
 
 
@@ -208,10 +208,8 @@ def _generative(table: Table, pairs: list[Pair] | None, advice: Advice) -> Model
     parents = (
         _searched_parents(table, advice) if pairs is None else orient(pairs, range(target), advice)
     )
-    tables = {
-        child: smoothed_table(table, (target, *above), child) for child, above in parents.items()
-    }
-    return _model(table, parents, table.counts([[target]])[0] / table.total_weight, tables)
+    tables = [smoothed_table(table, (target, *parents[child]), child) for child in range(target)]
+    return _model(table, parents, [*tables, table.counts([[target]])[0] / table.total_weight])
 
 
 def _searched_parents(table: Table, advice: Advice) -> Parents:
@@ -234,7 +232,7 @@ def _searched_parents(table: Table, advice: Advice) -> Parents:
     return {child: tuple(sorted(graph.pred[child], key=order.index)) for child in order}
 
 
-def _model(table: Table, parents: Parents, prior: np.ndarray, tables: Arrays) -> Model:
+def _model(table: Table, parents: Parents, tables: list[np.ndarray]) -> Model:
     *features, target = table.variables
     nodes = [
         Node.from_table(
@@ -242,4 +240,4 @@ def _model(table: Table, parents: Parents, prior: np.ndarray, tables: Arrays) ->
         )
         for number, feature in enumerate(features)
     ]
-    return Model([*nodes, Node.from_table(target, (), prior)])
+    return Model([*nodes, Node.from_table(target, (), tables[-1])])

@@ -67,7 +67,7 @@ def test_conversion_keeps_every_class_probability(seed):
         term.weights = rng.normal(size=term.weights.shape)
         scores = scores + model.class_scores(term)[tuple(table.codes[m] for m in term.members)]
     parents = orient(pairs, range(5), Advice())
-    prior, tables = equivalent_tables(model.effects(), table, parents)
+    *tables, prior = equivalent_tables(model.effects(), table, parents)
     joint = prior[:, None]
     for child, above in parents.items():
         np.testing.assert_allclose(tables[child].sum(axis=-1), 1)
