@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.transforms import TransformedPatchPath
 
 from pgm_engine.files import FilePath
 from pgm_engine.plot.canvas import LITERAL, finish, new_figure
@@ -18,7 +21,13 @@ from pgm_engine.plot.scene import POINTS_TAKEN, Scene, Shape, Words
 
 MARGIN = 12.0
 
-_CODES: dict[str, Any] = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4}
+_CODES: dict[str, Any] = {
+    "M": Path.MOVETO,
+    "L": Path.LINETO,
+    "Q": Path.CURVE3,
+    "C": Path.CURVE4,
+    "Z": Path.CLOSEPOLY,
+}
 _SHARE_LEFT_OF_ANCHOR = {"left": 0.0, "center": 0.5, "right": 1.0}
 # Large drawings are read zoomed out, and writing a PNG takes time in proportion to its pixels.
 _PIXELS_WANTED = 2_000_000
@@ -38,9 +47,10 @@ def paint(
     ax.set(xlim=(-MARGIN, width + MARGIN), ylim=(height + MARGIN, -MARGIN))
     ax.set_aspect("equal", adjustable="box")
     if scene.shapes:
-        ax.add_collection(_Shapes(scene.shapes), autolim=False)
+        ax.add_collection(_Shapes(_joined(scene.shapes)), autolim=False)
+    outline = TransformedPatchPath(ax.patch)  # or the axes would work one out for each label
     for words in scene.texts:
-        ax.add_artist(_Label(words))
+        ax.add_artist(_Label(words, outline))
     return finish(ax, path)
 
 
@@ -76,11 +86,12 @@ class _Shapes(PathCollection):
 class _Label(Text):
     """One line whose size is in data units, so that it fits its box in axes of any size."""
 
-    def __init__(self, words: Words) -> None:
+    def __init__(self, words: Words, outline: TransformedPatchPath) -> None:
         x, baseline, text, self._pen, align = words
         style: dict[str, Any] = {"color": self._pen.colour, "horizontalalignment": align}
         super().__init__(x, baseline, text, fontproperties=self._pen.font(text), **style, **LITERAL)
         self.set_in_layout(False)
+        self.set_clip_path(outline)
 
     def draw(self, renderer: RendererBase) -> None:
         """Text.draw would measure the text again, which costs more than drawing it."""
@@ -110,11 +121,25 @@ class _Label(Text):
         return font.get_size_in_points()
 
 
+def _joined(shapes: list[Shape]) -> list[Shape]:
+    """Each level's bars of one colour as a single shape, since matplotlib is slow for each."""
+    alike = defaultdict(list)
+    for shape in shapes:
+        alike[shape.level, shape.fill if shape.level else ""].append(shape)
+    joined = alike.pop((0, ""), [])
+    for _, bars in sorted(alike.items()):
+        points = [point for bar in bars for point in bar.points]
+        joined.append(bars[0]._replace(commands=bars[0].commands * len(bars), points=points))
+    return joined
+
+
 def _path(shape: Shape) -> Path:
-    codes = [_CODES[command] for command in shape.commands for _ in range(POINTS_TAKEN[command])]
-    if shape.commands.endswith("Z"):
-        return Path([*shape.points, shape.points[0]], [*codes, Path.CLOSEPOLY])
-    return Path(shape.points, codes)
+    vertices, codes, points = [], [], iter(shape.points)
+    for command in shape.commands:
+        taken = [*islice(points, POINTS_TAKEN[command])] or [shape.points[0]]
+        vertices += taken
+        codes += [_CODES[command]] * len(taken)
+    return Path(vertices, codes)
 
 
 def _zoom(ax: Any) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from pgm_engine.errors import check_choice
 from pgm_engine.plot.canvas import BLUE, GREY
 from pgm_engine.plot.lettering import Pen
-from pgm_engine.plot.scene import Box, Scene, Stroke
+from pgm_engine.plot.scene import Box, Scene
 
 SCALES = ("auto", "linear", "log")
 RARE = 1e-3
@@ -75,7 +75,7 @@ class Scale(NamedTuple):
             return
         for division in range(1, self.divisions):
             x = left + self.gauge * division / self.divisions
-            scene.line([(x, top), (x, top + _HEIGHT)], Stroke("#FFFFFFB0", 0.5))
+            scene.bar(Box(x - 0.25, top, 0.5, _HEIGHT), "#FFFFFFB0", level=3)
 
     def paint_key(self, scene: Scene, box: Box) -> None:
         """A wide track, with its ends written in."""
@@ -103,6 +103,7 @@ def _paint_lanes(
         (top + thin, height - thin, colour),
         (top, thin, "#D2D7DC" if colour == _PALE else PRIOR_COLOUR),
     )
-    scene.box(track, _TRACK)
+    scene.bar(track, _TRACK, level=1)
     for value, share, (y, thickness, fill) in zip(values, shares, lanes, strict=False):
-        scene.box(Box(left, y, max(_SLIVER, share * width) if value else 0.0, thickness), fill)
+        length = max(_SLIVER, share * width) if value else 0.0
+        scene.bar(Box(left, y, length, thickness), fill, level=2)

@@ -36,6 +36,11 @@ class Box(NamedTuple):
     def centre(self) -> Point:
         return self.left + self.width / 2, self.top + self.height / 2
 
+    @property
+    def corners(self) -> list[Point]:
+        left, top, right, bottom = self.left, self.top, self.right, self.bottom
+        return [(left, top), (right, top), (right, bottom), (left, bottom)]
+
 
 class Stroke(NamedTuple):
     """`dashes` are the lengths on and off, as multiples of the width."""
@@ -49,10 +54,13 @@ NO_STROKE = Stroke("none", 0.0)
 
 
 class Shape(NamedTuple):
+    """Above `level` 0, shapes cover lower ones but none of their own, so any order will do."""
+
     commands: str
     points: Sequence[Point]
     fill: str
     stroke: Stroke
+    level: int = 0
 
 
 class Words(NamedTuple):
@@ -81,7 +89,7 @@ class Scene:
         (left, top, width, height), (upper, lower) = box, radii
         right, bottom = left + width, top + height
         if not (upper or lower):
-            self.polygon([(left, top), (right, top), (right, bottom), (left, bottom)], fill, stroke)
+            self.polygon(box.corners, fill, stroke)
             return
         corners = [
             *[(right - upper, top), (right, top), (right, top + upper)],
@@ -90,6 +98,10 @@ class Scene:
             *[(left, top + upper), (left, top), (left + upper, top)],
         ]
         self.shapes.append(Shape("MLQLQLQLQZ", [corners[-1], *corners], fill, stroke))
+
+    def bar(self, box: Box, fill: str, level: int) -> None:
+        """One of the many rectangles that a painter may take together."""
+        self.shapes.append(Shape("MLLLZ", box.corners, fill, NO_STROKE, level))
 
     def polygon(self, corners: Sequence[Point], fill: str, stroke: Stroke = NO_STROKE) -> None:
         self.shapes.append(Shape(f"M{'L' * (len(corners) - 1)}Z", corners, fill, stroke))
@@ -117,7 +129,7 @@ class Scene:
         return {
             "shapes": [
                 (commands, [round(at, 2) for point in points for at in point], fill, *stroke)
-                for commands, points, fill, stroke in self.shapes
+                for commands, points, fill, stroke, _ in self.shapes
             ],
             "texts": [
                 (round(x, 2), round(baseline, 2), text, *pen, align)

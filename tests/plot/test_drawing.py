@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 import pgm_engine as pgm
 from pgm_engine.plot import canvas
@@ -60,8 +61,9 @@ def bar_lengths(figure):
     numbers = [t for t in texts(figure) if t.get_text()[0].isdigit() and t.get_weight() == "bold"]
     lengths = dict.fromkeys(numbers, 0.0)
     for path, fill in zip(shapes.get_paths(), shapes.get_facecolor(), strict=True):
-        box = path.get_extents()
-        if to_hex(fill).upper() in (canvas.BLUE, "#B4D5EB"):
+        is_blue = to_hex(fill).upper() in (canvas.BLUE, "#B4D5EB")
+        for bar in path.vertices.reshape(-1, 5, 2) if is_blue else ():
+            box = Bbox([bar[:4].min(axis=0), bar[:4].max(axis=0)])
             row = [
                 t
                 for t in numbers
