@@ -69,7 +69,7 @@ def mine(index: Index, bounds: Bounds, block: Block, per_length: np.ndarray) -> 
             pool = _bitsets(index, root, marked, companions[:width], slots, bounds.max_length)
             records, size = _descend(pool, companions[:width], records, size, bounds)
         block.sizes[block.number] = size
-        if _sum(block.sizes) > bounds.max_records:
+        if block.sizes.sum() > bounds.max_records:
             break
     for record in range(size):
         per_length[records[record * FIELDS + LENGTH] - 1] += 1
@@ -110,7 +110,7 @@ def _bitsets(
         bits = np.empty(slot_count * words, np.uint64)
         for slot in range(len(companions)):
             own, other = tail(index.bits[root], 0), tail(index.bits[companions[slot]], 0)
-            _intersect_into(own, other, bits, (slot + 1) * words, words)
+            intersect(own, other, tail(bits, (slot + 1) * words), words)
         return _Pool(bits, (index.marked + 63) >> 6, words)
     holders = index.holders[index.holder_starts[root] : index.holder_starts[root + 1]]
     head = (marked + 63) >> 6
@@ -131,13 +131,6 @@ def _bitsets(
     for companion in companions:
         slots[companion] = 0
     return _Pool(bits, head, words)
-
-
-@subroutine
-def _intersect_into(
-    own: np.ndarray, other: np.ndarray, bits: np.ndarray, start: int, words: int
-) -> None:
-    intersect(own, other, tail(bits, start), words)
 
 
 @subroutine
@@ -229,11 +222,3 @@ def _with_room(records: np.ndarray, size: int) -> np.ndarray:
     for at in range(len(records)):
         larger[at] = records[at]
     return larger
-
-
-@subroutine
-def _sum(values: np.ndarray) -> int:
-    total = 0
-    for value in values:
-        total += value
-    return total

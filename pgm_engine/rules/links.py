@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from itertools import groupby
+from operator import length_hint
 
 import numpy as np
 import pandas as pd
@@ -15,20 +15,13 @@ from pgm_engine.errors import DataError
 _MEASURES = ["count", "support", "confidence", "lift"]
 
 Pair = tuple[str, str]
+Link = list[tuple[float, int]]
+"""Each supporting rule's evidence and row. Evidence is the log likelihood
+ratio of dependence, less a penalty for the search."""
 
 
-@dataclass
-class Link:
-    """`rules` pairs each supporting rule's row with its evidence.
-
-    Evidence is the log likelihood ratio of dependence, less a penalty for the search.
-    """
-
-    rules: list[tuple[float, int]] = field(default_factory=list)
-
-    @property
-    def evidence(self) -> float:
-        return max(self.rules)[0]
+def strength_of(link: Link) -> float:
+    return max(link)[0]
 
 
 def direct_links(rules: pd.DataFrame) -> dict[Pair, Link]:
@@ -39,7 +32,7 @@ def direct_links(rules: pd.DataFrame) -> dict[Pair, Link]:
     links = significant_links(rules)
     stronger: dict[str, set[str]] = {name: set() for pair in links for name in pair}
     direct = {}
-    for a, b in sorted(links, key=lambda pair: (-round(links[pair].evidence, 6), pair)):
+    for a, b in sorted(links, key=lambda pair: (-round(strength_of(links[pair]), 6), pair)):
         if stronger[a].isdisjoint(stronger[b]):
             direct[a, b] = links[a, b]
         stronger[a].add(b)
@@ -51,7 +44,7 @@ def significant_links(rules: pd.DataFrame) -> dict[Pair, Link]:
     """Shorter rules speak first. A longer one can only add links that they have not shown."""
     rule_cells(rules[:0] if isinstance(rules, pd.DataFrame) else rules, _MEASURES)
     counts, rows = _counts(rules), np.arange(len(rules))
-    if rules["antecedent"].astype(object).str.len().eq(1).all():
+    if set(map(length_hint, rules["antecedent"].tolist())) == {1}:
         # Of the rules between two items most are chance, and no longer one will refer to them.
         rows = np.flatnonzero(_log_ratio(*counts.T) > np.log(counts[:, 3]))
     cells = dict(zip(rows.tolist(), rule_cells(rules.iloc[rows]), strict=True))
@@ -66,7 +59,7 @@ def significant_links(rules: pd.DataFrame) -> dict[Pair, Link]:
         penalties = np.log(counts[own, 3] * (len(rules) if length > 2 else 1))
         for (pair, row, _), evidence in zip(claims, (ratios - penalties).tolist(), strict=True):
             if evidence > 0:
-                links.setdefault(pair, Link()).rules.append((evidence, row))
+                links.setdefault(pair, []).append((evidence, row))
     return links
 
 

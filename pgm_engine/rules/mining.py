@@ -30,10 +30,12 @@ def mine(
     max_results = min(max_results, _MOST_RECORDS)
     # An itemset brings all its subsets, so a longer one could only come after the limit is passed.
     depth = min(max_length or _MOST_RECORDS, max_results.bit_length() + 1)
-    if baskets.split is not None:
-        return _mine_split(baskets, eclat.Bounds(min_count, depth, max_results), given)
-    labels, index = _index(baskets, min_count, given)
     bounds = eclat.Bounds(min_count, depth, max_results)
+    if baskets.split is not None:
+        codes = _by_rising_count(baskets, np.arange(len(baskets.labels)), baskets.split_counts)
+        lattice = levels.mine(baskets.split, codes[codes != given], given, *bounds)
+        return replace(lattice, labels=baskets.labels[lattice.labels].astype(object))
+    labels, index = _index(baskets, min_count, given)
     blocks = _blocks(index)
     per_length = np.zeros((len(blocks), depth), np.int64)
     spread = map if len(blocks) == 1 else map_threads
@@ -48,13 +50,6 @@ def mine(
         eclat.sort_by_length(records, ends, columns)
     parents, items, counts, totals = columns
     return Lattice(labels, parents, items, counts, totals, starts)
-
-
-def _mine_split(baskets: Baskets, bounds: eclat.Bounds, given: int | None) -> Lattice:
-    assert baskets.split is not None
-    codes = _by_rising_count(baskets, np.arange(len(baskets.labels)), baskets.split_counts)
-    lattice = levels.mine(baskets.split, codes[codes != given], given, *bounds)
-    return replace(lattice, labels=baskets.labels[lattice.labels].astype(object))
 
 
 def _index(

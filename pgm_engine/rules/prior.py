@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_engine.model.arguments import real_number
-from pgm_engine.rules.links import Link, Pair, direct_links
+from pgm_engine.rules.links import Link, Pair, direct_links, strength_of
 
 _RULES_SHOWN = 3
 _PROTOTYPE_PARENTS = 3
@@ -45,7 +45,7 @@ def rule_prior(rules: pd.DataFrame, strength: float = 8.0) -> EdgePrior:
     strength = real_number("strength", strength, 0)
     links = direct_links(rules)
     log_odds = {
-        arc: min(link.evidence, strength)
+        arc: min(strength_of(link), strength)
         for (a, b), link in links.items()
         for arc in ((a, b), (b, a))
     }
@@ -64,14 +64,14 @@ def _texts(columns: list[np.ndarray], link: Link) -> tuple[str, ...]:
     return tuple(
         f"{' & '.join(map(str, antecedent[row]))} -> {consequent[row]} "
         f"(confidence {confidence[row]:.3g}, lift {lift[row]:.3g})"
-        for _, row in heapq.nsmallest(_RULES_SHOWN, link.rules, key=rank)
+        for _, row in heapq.nsmallest(_RULES_SHOWN, link, key=rank)
     )
 
 
 def _prototype(links: dict[Pair, Link]) -> nx.DiGraph:
     """The links, pointing away from the best-connected variable, which cannot make a cycle."""
     skeleton = nx.Graph()
-    skeleton.add_weighted_edges_from((a, b, link.evidence) for (a, b), link in links.items())
+    skeleton.add_weighted_edges_from((a, b, strength_of(link)) for (a, b), link in links.items())
     order: dict[str, int] = {}
     for hub in sorted(skeleton, key=lambda name: -round(skeleton.degree(name, "weight"), 6)):
         if hub not in order:

@@ -48,7 +48,9 @@ def test_rules_never_override_a_constraint(method):
     assert not graph.to_undirected().has_edge("A", "B")
 
 
-@pytest.mark.parametrize("arguments", [(ROWS,), (RULES, -1), (RULES, float("inf"))])
+@pytest.mark.parametrize(
+    "arguments", [(ROWS,), (RULES.assign(antecedent=1),), (RULES, -1), (RULES, float("inf"))]
+)
 def test_bad_input(arguments):
     with pytest.raises(pgm.DataError):
         pgm.rule_prior(*arguments)

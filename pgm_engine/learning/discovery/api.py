@@ -18,7 +18,7 @@ from pgm_engine.learning.discovery.network_score import network_score
 from pgm_engine.learning.discovery.posterior import StructureSample, summarise
 from pgm_engine.learning.discovery.problem import Found, Problem
 from pgm_engine.learning.discovery.request import Request, make_request
-from pgm_engine.learning.discovery.results import describe, log_prior
+from pgm_engine.learning.discovery.results import describe
 from pgm_engine.learning.discovery.sampling import draw
 from pgm_engine.learning.discovery.score_rules import ScoreRule
 from pgm_engine.learning.independence.pc import PC, PCResult
@@ -180,7 +180,7 @@ def solve(request: Request, method: str) -> Solved:
         return Solved(problem, Found(parents), total)
     problem = request.problem(request.records, request.start)
     found = METHODS[method](problem)
-    return Solved(problem, found, problem.total(found.parents) - log_prior(request, found.parents))
+    return Solved(problem, found, problem.scorer.of_data([*enumerate(found.parents)]))
 
 
 def run_search(request: Request, method: str) -> SearchResult:

@@ -14,7 +14,7 @@ from pgm_engine.data.table import Block, Table
 from pgm_engine.learning.moments import RESOLUTION, modelled_values
 from pgm_engine.learning.parameters.estimation import Estimation
 from pgm_engine.learning.parameters.expectation import Expectation
-from pgm_engine.learning.parameters.layout import Layout
+from pgm_engine.learning.parameters.layout import Layout, outline
 from pgm_engine.learning.records import Records
 from pgm_engine.model.definitions import LinearGaussian
 
@@ -51,45 +51,29 @@ class Completions:
         if records.label is not None:
             self._experiments = np.repeat(records.labelled.codes[records.label], copies)  # type: ignore[attr-defined]
         self._is_set = np.array([np.isin(range(len(codes)), own) for own in records.targets]).T
-        for variable, gaps in enumerate(self._gaps):
-            self._draw_alone(variable, gaps)
+        # The first values follow each variable's own distribution in the other rows.
+        codes[codes < 0] = 0
+        for values in self._values.values():
+            np.nan_to_num(values, copy=False)
+        self._redraw(outline(table.variables, [()] * len(codes)), records)
 
     @property
     def records(self) -> Records:
         """The rows as they now stand, until the next sweep."""
         label, table = self._records.label, self._table
         if label is None:
-            return Records(replace(table))
+            return Records(table)
         codes = np.insert(table.codes, label, self._experiments, axis=0)
         block = Block(codes, table.weights, table.numbers)
         return replace(self._records, labelled=self._records.labelled.holding(block))
 
-    def _draw_alone(self, variable: int, gaps: np.ndarray) -> None:
-        """From the values that the variable has in other rows."""
-        column, weights = self._table.codes[variable], self._table.weights
-        assert weights is not None
-        if not len(gaps):
-            return
-        shares = np.where(column < 0, 0, weights + 1e-300)
-        if not shares.any():
-            column[gaps] = self._random.integers(self._table.sizes[variable] or 1, size=len(gaps))
-            if variable in self._values:
-                self._store(variable, gaps, self._random.normal(size=len(gaps)))
-            return
-        donors = self._random.choice(len(shares), len(gaps), p=shares / shares.sum())
-        column[gaps] = column[donors]
-        if variable in self._values:
-            self._store(variable, gaps, self._values[variable][donors])
-
-    def _store(self, variable: int, rows: np.ndarray, values: np.ndarray) -> None:
-        table, self._values[variable][rows] = self._table, values
-        if table.variables[variable].scale == "log" and table.numbers is not None:
-            table.numbers[table.continuous.index(variable), rows] = np.exp(values)
-
     def sweep(self, layout: Layout) -> None:
         """Estimate a network's numbers, then redraw each gap given the rest of its row."""
+        self._redraw(layout, self.records)
+
+    def _redraw(self, layout: Layout, seen: Records) -> None:
         holding: list[list[_Family]] = [[] for _ in layout.families]
-        for family in self._fitted(layout):
+        for family in _fitted(layout, seen):
             for member in layout.families[family.child]:
                 holding[member].append(family)
         for variable, gaps in enumerate(self._gaps):
@@ -97,18 +81,6 @@ class Completions:
             redraw = self._redraw_value if variable in self._values else self._redraw_state
             for start in range(0, len(gaps), step):
                 redraw(variable, gaps[start : start + step], holding[variable])
-
-    def _fitted(self, layout: Layout) -> Iterator[_Family]:
-        expect = Expectation(layout, self.records, memory_limit=0)  # No row needs inference.
-        prior = replace(layout.no_statistics(), counts=_SMOOTHING * layout.uniform)
-        numbers = Estimation(expect, prior).maximised(expect.tally.counted, layout.given)
-        for child, logs in enumerate(layout.by_node(np.log(numbers.rows))):
-            if normal := numbers.normals.get(child):
-                floor = max(RESOLUTION * expect.uncorrelated(child).scatter[0, -1, -1], 1e-100)
-                normal = replace(normal, variances=np.maximum(normal.variances, floor))
-                yield _Family(child, *layout.groupings[child], normal)
-            else:
-                yield _Family(child, layout.families[child], (), logs.ravel())
 
     def _redraw_state(self, variable: int, rows: np.ndarray, families: list[_Family]) -> None:
         totals = np.zeros((self._table.sizes[variable], len(rows)))
@@ -137,7 +109,10 @@ class Completions:
             precisions += weights * rates
             pulls -= weights * self._residuals(family, rows, cells)
         steps = pulls / precisions + self._random.normal(size=len(rows)) / np.sqrt(precisions)
-        self._store(variable, rows, self._values[variable][rows] + steps)
+        table, values = self._table, self._values[variable]
+        values[rows] += steps
+        if table.variables[variable].scale == "log" and table.numbers is not None:
+            table.numbers[table.continuous.index(variable), rows] = np.exp(values[rows])
 
     def _applies(self, family: _Family, rows: np.ndarray) -> np.ndarray | bool:
         is_set = self._is_set[family.child]
@@ -160,6 +135,19 @@ class Completions:
         for parent, slopes in zip(family.continuous, normal.slopes.T, strict=False):
             residuals -= slopes[cells] * self._values[parent][rows]
         return residuals
+
+
+def _fitted(layout: Layout, records: Records) -> Iterator[_Family]:
+    expect = Expectation(layout, records, memory_limit=0)  # No row needs inference.
+    prior = replace(layout.no_statistics(), counts=_SMOOTHING * layout.uniform)
+    numbers = Estimation(expect, prior).maximised(expect.tally.counted, layout.given)
+    for child, logs in enumerate(layout.by_node(np.log(numbers.rows))):
+        if normal := numbers.normals.get(child):
+            floor = max(RESOLUTION * expect.uncorrelated(child).scatter[0, -1, -1], 1e-100)
+            normal = replace(normal, variances=np.maximum(normal.variances, floor))
+            yield _Family(child, *layout.groupings[child], normal)
+        else:
+            yield _Family(child, layout.families[child], (), logs.ravel())
 
 
 def _copies(table: Table) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -50,8 +50,15 @@ class Scorer:
 
     def own(self, families: Sequence[Family]) -> np.ndarray:
         """The score of each family."""
+        return self._own(self.batch, families)
+
+    def of_data(self, families: Sequence[Family]) -> float:
+        """Their total score, with neither the prior nor rounding."""
+        return math.fsum(self._own(self.source.score, families))
+
+    def _own(self, score: Callable[..., np.ndarray], families: Sequence[Family]) -> np.ndarray:
         array = family_array(families)
-        scores = self.batch(array, np.zeros((len(array), len(self._allowed)), bool))
+        scores = score(array, np.zeros((len(array), len(self._allowed)), bool))
         return scores[np.arange(len(array)), array[:, 0]]
 
     def neighbours(self, families: Sequence[Family]) -> np.ndarray:

@@ -76,22 +76,15 @@ class Source:
         bounds = (self.total_weight, self.parameter_cost, self._formula.margin)
         self._counted_work += moves.admit(families, extras, self.sizes, self.length, bounds)
         out = np.full(extras.shape, -np.inf)
-        if len(self._scorers) == 1:
-            self._fill(0, families, extras, out)
-            return out
-        numbers = self._scorer_of[families[:, 0]]
-        for number in np.unique(numbers):
-            own = out[rows := numbers == number]
-            self._fill(number, families[rows], extras[rows], own)
-            out[rows] = own
+        for number, scorer in enumerate(self._scorers):
+            if isinstance(scorer, _RowCounter) and self._counted_work > scorer.merge_after:
+                scorer.merge_repeats()
+            if len(self._scorers) == 1 and len(families):
+                scorer.fill(families, extras, out)
+            elif (rows := self._scorer_of[families[:, 0]] == number).any():
+                scorer.fill(families[rows], extras[rows], own := out[rows])
+                out[rows] = own
         return out
-
-    def _fill(self, number: int, families: np.ndarray, extras: np.ndarray, out: np.ndarray) -> None:
-        scorer = self._scorers[number]
-        if isinstance(scorer, _RowCounter) and self._counted_work > scorer.merge_after:
-            scorer.merge_repeats()
-        if len(families):
-            scorer.fill(families, extras, out)
 
     def ungrouped_normals(self) -> tuple[Normals, np.ndarray]:
         """Where all variables are continuous: their matrices, and which is each child's."""

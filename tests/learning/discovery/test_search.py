@@ -11,8 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
+from pgm_engine.data.parts import Cluster, Frames
 from pgm_engine.learning.discovery import methods, problem
 from pgm_engine.rules.prior import EdgePrior
+from tests.builders import standard_network
 from tests.learning.discovery.reference import (
     all_dags,
     categorical,
@@ -257,3 +259,13 @@ def test_learn_goes_from_a_raw_table_to_a_network():
     assert list(pgm.search(frame).left_out) == ["id"]
     with pytest.raises(pgm.ConstraintError, match="'id', which is left out"):
         pgm.search(frame, required=[("id", "large")])
+
+
+def test_ties_fall_alike_in_memory_and_in_parts():
+    dask = pytest.importorskip("dask")
+    frame = standard_network("child").sample(4000, seed=5).astype(str).iloc[:, 4:14]
+    frame["Weight"] = np.random.default_rng(0).normal(size=4000) + (frame["Disease"] == "TGA")
+    parts = Frames(frame[:0], Cluster([dask.delayed(frame[:700]), dask.delayed(frame[700:])]))
+    with dask.config.set(scheduler="sync"):
+        whole, split = (pgm.search(data, max_parents=2).graph.edges for data in (frame, parts))
+    assert set(whole) == set(split)
