@@ -11,6 +11,7 @@ from pgm_engine.errors import LimitError
 from pgm_engine.inference.blame import impossible
 from pgm_engine.inference.discrete.beam import Beam
 from pgm_engine.inference.discrete.bounding import best_by_bounds
+from pgm_engine.inference.discrete.kernels import SINGLY
 from pgm_engine.inference.discrete.sink_groups import WORTH_GROUPING
 from pgm_engine.inference.discrete.solver import Solver, work_of
 from pgm_engine.inference.discrete.structure import (
@@ -145,6 +146,7 @@ def top_states(
     with borrowed(engine.needs) as space:
         solver = Solver(engine, maximising(engine, findings, targets)[0], TRACE, space)
         solver.in_logs = True  # a runner-up may underflow where the best does not
+        solver.options |= SINGLY
         if (found := best_by_bounds(solver.plan(), top)) is None:
             found = []
             for log_weight in solver.improve_order().fit_in_memory().cases():

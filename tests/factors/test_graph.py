@@ -12,6 +12,10 @@ from scipy.special import logsumexp
 import pgm_engine as pgm
 from pgm_engine.factors.graph import FactorGraph, Potential
 from pgm_engine.inference import exact, rows, sampling
+from pgm_engine.inference.discrete import bounding, stepping
+from pgm_engine.inference.discrete.solver import Solver
+from pgm_engine.inference.discrete.structure import MARGINALS, WANTED, Structure
+from pgm_engine.inference.discrete.workspace import borrowed
 from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import resolve
 
@@ -91,6 +95,42 @@ def test_totals_and_posteriors(seed):
             found, expected = case.graph.part(shares, factor), case.graph.part(families, factor)
             if found.any() or not potential.is_distribution:
                 np.testing.assert_allclose(found, expected, **close)
+
+
+@settings(max_examples=100)
+@given(seeds)
+def test_rescaled_tables(seed):
+    case = Case(seed)
+    engine, question = case.engine, case.findings.with_role(None, WANTED)
+    engine.structure[Structure._fields.index("headroom")] = 5000  # no plain run is trusted
+    out = np.empty(sum(case.sizes))
+    with pytest.MonkeyPatch.context() as patch, borrowed(engine.needs) as space:
+        patch.setattr(stepping, "_WORTH_RESCALING", 0)
+        log_weight = Solver(engine, question, MARGINALS, space).prepare().answer(out)
+    log_weight += engine.log_scale + question.log_scale
+    assert log_weight == pytest.approx(case.total, abs=1e-9)
+    if case.total > -math.inf:
+        expected = np.concatenate([case.posterior([v]) for v in range(engine.count)])
+        np.testing.assert_allclose(out, expected, rtol=1e-9, atol=1e-90)
+
+
+@settings(max_examples=100)
+@given(seeds, st.sampled_from([1, 4]))
+def test_best_states_by_bounds(seed, top):
+    case = Case(seed)
+    targets = case.rng.permutation(len(case.sizes))[:3].tolist()
+    cells = case.cells(targets)
+    table = np.array([logsumexp(case.given[cells == cell]) for cell in range(cells.max() + 1)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bounding, "_WORTH_BOUNDING", 0)
+        patch.setattr(bounding, "_PATIENCE", 10**12)
+        patch.setattr(bounding, "_WIDENING", 2)
+        best = exact.top_states(case.engine, case.findings, targets, top)
+    expected = np.sort(table[table > -np.inf])[::-1][:top]
+    assert [weight for _, weight in best] == pytest.approx(expected, abs=1e-9)
+    shape = [case.sizes[target] for target in targets]
+    found = [np.ravel_multi_index(codes[targets], shape) for codes, _ in best]
+    assert table[found] == pytest.approx(expected, abs=1e-9)
 
 
 @settings(max_examples=80)

@@ -179,7 +179,7 @@ def test_the_search_by_bounds_agrees_with_expanded_tables(seed):
 def test_the_best_explanation_among_many_equal_causes(causes):
     # A second cause multiplies the weight by 1.5 / 9 at most, so the best has exactly one.
     net = noisy_or([0.1] * causes, [0.5] * causes, 0.01)
-    best = net.most_probable({"E": "t"})
+    best = net.most_probable({"E": "t"}, memory_limit="2 MB")
     weight = 0.1 * 0.9 ** (causes - 1) * (1 - 0.99 * 0.5)
     assert [*best.values()].count("t") == 1
     assert best.probability == pytest.approx(weight / (1 - 0.99 * 0.95**causes))

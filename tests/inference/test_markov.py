@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,20 @@ def test_totals_best_states_and_draws():
     frame = STUDENTS.sample(5000, seed=0)
     assert (frame["B"] == "1").mean() == pytest.approx(STUDENTS.marginals()["B"]["1"], abs=0.02)
     assert "weights(A, B)" in repr(STUDENTS.plan("A"))
+
+
+def test_many_runners_up_of_a_large_factor_take_little_memory():
+    rng = np.random.default_rng(0)
+    first, second = rng.random((2, 2**16))
+    factors = [Potential((*range(16),), first), Potential((*range(16, 32),), second)]
+    engine = Engine(FactorGraph([2] * 32, factors))
+    tracemalloc.start()
+    found = exact.top_states(engine, resolve(engine), None, 1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    products = np.outer(np.sort(first)[-1000:], np.sort(second)[-1000:]).ravel()
+    assert [weight for _, weight in found] == pytest.approx(np.log(np.sort(products)[:-1001:-1]))
+    assert peak < 2**28
 
 
 def test_structure_and_copies():

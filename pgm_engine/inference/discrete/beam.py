@@ -1,6 +1,6 @@
-"""The best assignments, from the tables of one maximising run in logarithms.
+"""The best assignments, from the tables of one maximising run: in logarithms, and `SINGLY`.
 
-Going back through the steps, each maximising one chooses the states that it removed. A choice
+Going back through the steps, each maximising one chooses a state of its variable. A choice
 other than the best loses the ratio of its term to the step's result. A beam holds the partial
 assignments that have lost least.
 
@@ -24,6 +24,7 @@ Answers = list[tuple[np.ndarray, float]]
 """Codes with their log weights, best first."""
 
 _WORK_A_STEP, _WORK_A_ROW = 2000, 16  # beside the weights, each of which counts 1
+_BYTES_A_WEIGHT = 80  # in all the arrays of a step
 
 
 class Beam:
@@ -42,16 +43,17 @@ class Beam:
         self._open: list[int] = []  # the first changes fastest
         self._logs = np.full((1, 1), log_weight)  # by row and combination of the open variables
 
-    def best(self, top: int, most_work: float = math.inf) -> Answers | None:
-        """None if that takes too much work."""
-        widths = self.program.widths
+    def best(
+        self, top: int, most_work: float = math.inf, memory: float = math.inf
+    ) -> Answers | None:
+        """None if that takes more work, or more bytes."""
         for steps in self._walks():
             readers = Counter(variable for step in steps for variable in self._variables(step)[0])
             for step in steps:
                 own, removed = self._variables(step)
-                self.work += _WORK_A_STEP + _WORK_A_ROW * len(self._logs)
-                self.work += self._logs.size * int(widths[removed].prod())
-                if self.work > most_work:
+                size = self._logs.size * int(self.program.widths[removed])
+                self.work += _WORK_A_STEP + _WORK_A_ROW * len(self._logs) + size
+                if self.work > most_work or _BYTES_A_WEIGHT * size + self._states.nbytes > memory:
                     return None
                 self._extend(step, own, removed)
                 if not len(self._logs):
@@ -87,19 +89,19 @@ class Beam:
             if steps:
                 yield [step for step in steps if removes[step]]
 
-    def _variables(self, step: int) -> tuple[list[int], list[int]]:
-        """Those that a step keeps, and those that it removes."""
+    def _variables(self, step: int) -> tuple[list[int], int]:
+        """Those that a step keeps, and the one that it removes."""
         axes = self.program.axes
-        start, middle, end = axes.starts[step], axes.summed_starts[step], axes.starts[step + 1]
-        return axes.variables[start:middle].tolist(), axes.variables[middle:end].tolist()
+        *own, removed = axes.variables[axes.starts[step] : axes.starts[step + 1]].tolist()
+        return own, removed
 
-    def _extend(self, step: int, own: list[int], removed: list[int]) -> None:
-        """Open the variables that a step summed, or branch on those that it maximised."""
+    def _extend(self, step: int, own: list[int], removed: int) -> None:
+        """Open the variable that a step summed, or branch on the one that it maximised."""
         rows, combinations = self._logs.shape
         shares = self._log_shares(step, own, removed).reshape(rows, -1, combinations)
         logs = self._logs[:, None] + shares
         if not self.program.maximises[step]:
-            self._open, self._logs = self._open + removed, logs.reshape(rows, -1)
+            self._open, self._logs = [*self._open, removed], logs.reshape(rows, -1)
             return
         logs = logs.reshape(-1, combinations)
         bounds = np.logaddexp.reduce(logs, axis=1)
@@ -109,20 +111,19 @@ class Beam:
         kept = ranking[: self.width]
         parents, choices = np.divmod(kept, shares.shape[1])
         self._states, self._logs = self._states[parents], logs[kept]
-        for variable in removed:
-            choices, self._states[:, variable] = np.divmod(choices, self.program.widths[variable])
+        self._states[:, removed] = choices
 
-    def _log_shares(self, step: int, own: list[int], removed: list[int]) -> np.ndarray:
+    def _log_shares(self, step: int, own: list[int], removed: int) -> np.ndarray:
         """Each term over its result: by row, and combination of the open and removed variables."""
         program, axes = self.program, self.program.axes
         at = slice(axes.starts[step], axes.starts[step + 1])
         strides = np.array([axes.left_strides[at], axes.right_strides[at], axes.strides[at]])
-        by_variable = dict(zip(own + removed, strides.T[:, :, None, None], strict=True))
+        by_variable = dict(zip([*own, removed], strides.T[:, :, None, None], strict=True))
         offsets = np.zeros((3, 1, 1), np.int64)
-        for variable in self._open + removed:
+        for variable in [*self._open, removed]:
             moves = np.arange(program.widths[variable])[:, None] * by_variable.get(variable, 0)
             offsets = (offsets + moves).reshape(3, 1, -1)
-        offsets = offsets + (strides[:, : len(own)] @ self._states[:, own].T)[:, :, None]
+        offsets = offsets + (strides[:, :-1] @ self._states[:, own].T)[:, :, None]
         memory = Memory(self.solver.values, self.solver.space.arena, True)
         tables = program.lefts[step], program.rights[step], step
         left, right, result = (

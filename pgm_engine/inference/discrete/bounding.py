@@ -13,12 +13,14 @@ import math
 import numpy as np
 
 from pgm_engine.inference.discrete.beam import Answers, Beam
-from pgm_engine.inference.discrete.kernels import INTERLEAVE
+from pgm_engine.inference.discrete.kernels import INTERLEAVE, SINGLY
 from pgm_engine.inference.discrete.solver import BRIEF_SEARCH, Solver
 from pgm_engine.inference.discrete.structure import MAXIMISED, TRACE
+from pgm_engine.inference.limits import DEFAULT_MEMORY
 
 _WORTH_BOUNDING = 10_000_000
-_PATIENCE = 0.2  # times the work of the plain way
+_PATIENCE = 0.02  # units of a beam's work, for each of the plain way's quick multiplications
+_LOGS_SLOWDOWN = 10
 _WIDENING = 16
 _ROUNDING = 1e-10  # of a log weight: a bound that is only this much higher is a tie
 
@@ -29,12 +31,13 @@ def best_by_bounds(whole: Solver, top: int) -> Answers | None:
     is_summed = (findings.all_roles & MAXIMISED == 0) & (findings.all_codes < 0)
     if whole.work < _WORTH_BOUNDING or not is_summed.any():
         return None
-    # The search may look at as many numbers as the tables may hold.
-    work = min(_PATIENCE * whole.improve_order(BRIEF_SEARCH).work, findings.memory_limit / 8)
+    # A few seconds, or more for one who has raised the limit.
+    work = max(findings.memory_limit, DEFAULT_MEMORY) / 8
+    if whole.improve_order(BRIEF_SEARCH).fits:
+        work = min(work, whole.work * _PATIENCE * (_LOGS_SLOWDOWN if whole.in_logs else 1))
     solver = Solver(engine, findings, TRACE, whole.space)
-    solver.order = np.array(engine.graph.top_down[::-1])
-    solver.options |= INTERLEAVE
-    solver.in_logs = True
+    solver.options |= INTERLEAVE | SINGLY
+    solver.order, solver.in_logs = np.array(engine.graph.top_down[::-1]), True
     found = _widen(solver, top, work) if solver.plan().fits and solver.work < work else None
     if found is None:
         whole.plan()
@@ -47,7 +50,7 @@ def _widen(solver: Solver, top: int, work_left: float) -> Answers | None:
         return []
     while True:
         beam = Beam(solver, log_bound, width, floor)
-        if (found := beam.best(top, work_left)) is None:
+        if (found := beam.best(top, work_left, solver.findings.memory_limit)) is None:
             return None
         last = found[-1][1] if len(found) == top else -math.inf
         if beam.doubt <= last + _ROUNDING:

@@ -98,27 +98,29 @@ def _add_axis(program: Program, leaf: int, variable: int, stride: int) -> None:
 
 
 @subroutine
-def add_forward_pass(
-    program: Program,
-    marks: Buckets,
-    request: Request,
-    goal: int,
-    order: np.ndarray,
-    interleaves: bool,
-) -> bool:
-    """Eliminate bucket by bucket; false if the work is `UNBOUNDED`.
+def set_stages(
+    request: Request, goal: int, order: np.ndarray, interleaves: bool, stages: np.ndarray
+) -> None:
+    """When each variable goes: summed ones in order, then maximised ones; kept ones never."""
+    for position in range(len(order)):
+        role = 0 if interleaves else request.roles[order[position]]
+        delay = 2 if goal == JOINT and role & WANTED else 1 if role & MAXIMISED else 0
+        stages[order[position]] = position + delay * len(order)
 
-    Summed variables go in `order`, then maximised ones, and those of a joint never. With
-    `interleaves`, all go in `order`, each in its own bucket, so that no step sums and maximises.
+
+@subroutine
+def add_forward_pass(
+    program: Program, marks: Buckets, request: Request, order: np.ndarray, singly: bool
+) -> bool:
+    """Eliminate bucket by bucket, after `set_stages`; false if the work is `UNBOUNDED`.
+
+    With `singly`, each variable waits for its own bucket, so that no step removes two.
     """
     count, stages = len(order), marks.stages
     program.tally[TABLE_END] = program.tally[LEAF_END]
     program.tally[WORK] = program.tally[ROOT_COUNT] = 0
-    for position in range(count):
-        variable = order[position]
-        role = 0 if interleaves else request.roles[variable]
-        delay = 2 if goal == JOINT and role & WANTED else 1 if role & MAXIMISED else 0
-        stages[variable], marks.uses[variable] = position + delay * count, interleaves or delay > 0
+    for variable in range(count):
+        marks.uses[variable] = int(singly) + int(stages[variable] >= count)
         marks.left_strides[variable] = marks.right_strides[variable] = 0
         marks.heads[variable] = NONE
     last_bucket = count
@@ -132,7 +134,7 @@ def add_forward_pass(
             if marks.heads[variable] == NONE or (stages[variable] >= count) != maximising:
                 continue
             first_step = program.tally[TABLE_END]
-            marks.uses[variable] -= interleaves
+            marks.uses[variable] -= singly
             message = _empty_bucket(program, marks, variable)
             if program.tally[WORK] >= UNBOUNDED:
                 return False

@@ -15,6 +15,7 @@ from pgm_engine.inference.discrete.elimination import (
     add_backward_pass,
     add_forward_pass,
     add_leaves,
+    set_stages,
 )
 from pgm_engine.inference.discrete.loops import open_loops
 from pgm_engine.inference.discrete.narrowing import Narrowing, fix_conditioned, narrow, open_ranges
@@ -63,7 +64,8 @@ READ = 64
 IN_LOGS = 128
 NARROW = 256
 INTERLEAVE = 512  # maximise in the given order, even inside sums, which gives an upper bound
-RESCALED = 1024  # the caller has kept the tables in range
+SINGLY = 1024  # remove one variable a step
+RESCALED = 2048  # the caller has kept the tables in range
 PLAN = SELECT | ARRANGE
 AT_ONCE = PLAN | RUN | READ
 
@@ -106,7 +108,8 @@ def solve(
         add_leaves(net, request, selection.levels, program)
     if job & ARRANGE:
         buckets = Buckets(*spans(notes, 7, row))
-        if not add_forward_pass(program, buckets, request, goal, order, job & INTERLEAVE != 0):
+        set_stages(request, goal, order, job & INTERLEAVE != 0, buckets.stages)
+        if not add_forward_pass(program, buckets, request, order, job & SINGLY != 0):
             return COSTLY, 0.0
         if goal >= MARGINALS:
             add_backward_pass(net, goal, program, buckets, Backward(*spans(more_notes, 3, row)))
