@@ -3,7 +3,10 @@
 Rows are sorted by how much the time grows in the last step. For most, 10x is linear.
 """
 
+import subprocess
+import sys
 import tempfile
+import time
 import tracemalloc
 import warnings
 from functools import partial
@@ -179,12 +182,19 @@ def commands(folder, scales, quick):
         "fit {learned} {rows} -o {out}.yaml",
         "predict {learned} {rows} --target V0 -o {out}.csv",
         "rules {rows} --max-length 3 -o {out}.csv",
+        "train {rows} --target V0 -o {out}.model.yaml",
+        "evaluate {out}.model.yaml {rows}",
+        "anomalies {rows} --top 100 -o {out}.csv",
+        "drift {learned} {rows}",
+        "effect {learned} V1 V2 --data {rows} --bins 4",
+        "solve {out}.diagram.yaml",
     ]
     places = []
     for scale in scales:
         files = {"net": "net.yaml", "rows": "rows.csv", "learned": "learned.yaml", "out": "out"}
         places.append({key: folder / f"{scale}{name}" for key, name in files.items()})
-        pgm.save(NETWORKS["deep"](max(0.1, scale)), places[-1]["net"])
+        pgm.save(net := NETWORKS["deep"](max(0.1, scale)), places[-1]["net"])
+        pgm.save(with_a_decision(net), f"{places[-1]['out']}.diagram.yaml")
         write_table([TABLES["tall"](scale)], places[-1]["rows"])
     for line in lines[: 2 if quick else None]:
         usual, large = (["-m", "pgm_engine", *line.format(**one).split()] for one in places)
@@ -193,3 +203,26 @@ def commands(folder, scales, quick):
         runs += [min(process(arguments) for _ in range(2)) for arguments in (usual, large)]
         times = " | ".join(duration_text(run.seconds) for run in runs)
         print(f"| `pgm {line.split()[0]}` | {times} | {runs[-1].megabytes:.0f} MB |", flush=True)
+    if not quick:
+        waits = (min(until_served(one["net"]) for _ in range(2)) for one in places)
+        print(f"| `pgm serve`, until ready | | {' | '.join(map(duration_text, waits))} | |")
+
+
+def with_a_decision(net):
+    """A guess at the last variable's state, knowing the first and the middle one."""
+    names = net.variables
+    known, states = [names[0], names[len(names) // 2]], list(net.states(names[-1]))
+    diagram = net.with_variable("Guess", choices=states, parents=known)
+    return diagram.with_variable(
+        "Gain", parents=["Guess", names[-1]], utility=lambda a, b: int(a == b)
+    )
+
+
+def until_served(path):
+    line = [sys.executable, "-m", "pgm_engine", "serve", path, "--port", "0", "--no-browser"]
+    start = time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        announcement, seconds = server.stdout.readline(), time.perf_counter() - start
+        server.terminate()
+    assert announcement.startswith("Serving")
+    return seconds

@@ -90,7 +90,7 @@ def asking(method: str) -> Decorator:
         @functools.wraps(command)
         def ask(path: str, encoding: str | None, **given: Any) -> Any:
             net = able_to(method, load_network(path, encoding=encoding), given.pop("steps", None))
-            return command(net, typed.take_case(net, given), **given)
+            return command(net, typed.take_case(net.model, given), **given)
 
         return stacked(network, case)(ask)
 

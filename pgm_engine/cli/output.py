@@ -81,10 +81,11 @@ def _inputs(rewritten: str) -> Iterator[FilePath]:
     context = click.get_current_context()
     for parameter in context.command.params:
         paths = context.params.get(parameter.name or "")
-        if not paths or parameter.name == rewritten:
+        if not paths or paths == context.params.get(rewritten):
             continue
         paths = [paths] if isinstance(paths, str) else paths
-        if parameter.type is options.existing_file:
+        is_prior_file = parameter.name == "prior" and os.path.isfile(paths[0])
+        if parameter.type is options.existing_file or is_prior_file:
             yield from paths
         elif parameter.type is options.tables_path:
             yield from table_files(paths)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from pgm_engine.errors import ConstraintError
-from pgm_engine.model.holder import Network
+from pgm_engine.model.model import Variables
 from pgm_engine.model.variable import Variable
 
 ARROW = re.compile(r"-+>|→")
@@ -38,25 +38,27 @@ def arc(text: str, known: Collection[str]) -> tuple[str, str]:
     return (fitting or splits)[0]
 
 
-def take_case(network: Network[Any], given: dict[str, Any]) -> dict[str, Any]:
+def take_case(model: Variables, given: dict[str, Any]) -> dict[str, Any]:
     """Take the options of `options.case` out of `given`, and return those that were used."""
     readers = {"evidence": _states, "do": _states, "likelihood": _weights}
     case = {
-        option: {v.name: read(v, text) for v, text in _assignments(network, given.pop(option))}
+        option: {v.name: read(v, text) for v, text in _assignments(model, given.pop(option))}
         for option, read in readers.items()
     }
     case["memory_limit"] = given.pop("memory_limit")
     return {option: value for option, value in case.items() if value not in (None, {})}
 
 
-def _assignments(network: Network[Any], pairs: Iterable[str]) -> Iterator[tuple[Variable, str]]:
-    model, seen = network.model, set()
+def _assignments(model: Variables, pairs: Iterable[str]) -> Iterator[tuple[Variable, str]]:
+    seen = set()
     for pair in pairs:
         splits = [(pair[:at], pair[at + 1 :]) for at, sign in enumerate(pair) if sign == "="]
         if not splits:
             raise click.UsageError(f"Expected NAME=STATE, but got {pair!r}.")
         name, text = next((split for split in splits if split[0] in model.numbers), splits[0])
         variable = model.variable(name if name in model.numbers else name.strip())
+        if not text.strip() and text not in variable.codes:  # as from an unset shell variable
+            raise click.UsageError(f"{pair!r} gives no state. If none is known, leave it out.")
         if variable.name in seen:
             raise click.UsageError(f"{variable.name!r} is given twice.")
         seen.add(variable.name)

@@ -44,4 +44,5 @@ def labelled_rows(given: dict[str, Any], target: str) -> tuple[pd.DataFrame, Any
         rows.isetitem(Columns(rows).position(target), labels.astype(int))
     if (weights := given.pop("weights")) is None:
         return rows, None
-    return rows.drop(columns=rows.columns[Columns(rows).position(weights)]), Columns(rows)[weights]
+    column = Columns(rows)[weights]
+    return rows.drop(columns=rows.columns[Columns(rows).position(weights)]), column

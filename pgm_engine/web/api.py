@@ -11,7 +11,7 @@ import pandas as pd
 from pgm_engine.errors import DataError, LimitError
 from pgm_engine.model.display import plain
 from pgm_engine.network.page.requests import CASE_FIELDS, Request
-from pgm_engine.web.source import Source
+from pgm_engine.web.served import ServedFile
 
 MAX_ENTRIES = 100_000
 """Of a joint posterior, and of the probabilities of all events together."""
@@ -19,8 +19,8 @@ MAX_EVENTS = 10_000
 MAX_CELLS = 2_000_000
 
 
-def page(source: Source, fields: Any) -> dict[str, Any]:
-    served = source.current()
+def page(file: ServedFile, fields: Any) -> dict[str, Any]:
+    served = file.current()
     if served.explorer is None:
         raise DataError("This classifier has no network to show. Send events to /api/predict.")
     if Request(fields).get("ask", str) == "file":
@@ -28,9 +28,9 @@ def page(source: Source, fields: Any) -> dict[str, Any]:
     return served.explorer.answer(fields)
 
 
-def query(source: Source, fields: Any) -> dict[str, Any]:
-    served, request = source.current(), Request(fields, ("target", *CASE_FIELDS))
-    network, given = served.network, request.case(source.memory_limit).arguments
+def query(file: ServedFile, fields: Any) -> dict[str, Any]:
+    served, request = file.current(), Request(fields, ("target", *CASE_FIELDS))
+    network, given = served.network, request.case(file.memory_limit).arguments
     target = request.get("target", str, list) or None
     if hasattr(network, "solve"):
         if target is not None:
@@ -46,8 +46,8 @@ def query(source: Source, fields: Any) -> dict[str, Any]:
     return {name: network.query(target, **given).to_dict()}
 
 
-def predict(source: Source, fields: Any) -> dict[str, Any]:
-    served = source.current()
+def predict(file: ServedFile, fields: Any) -> dict[str, Any]:
+    served = file.current()
     classifier, network = served.classifier, served.network
     if classifier is not None:
         return _classified(classifier, Request(fields, ["events", "target"]))
@@ -62,7 +62,7 @@ def predict(source: Source, fields: Any) -> dict[str, Any]:
         events,
         target,
         unknown=request.get("unknown", str, default="error"),
-        memory_limit=source.memory_limit,
+        memory_limit=file.memory_limit,
         **{name: request.get(name, str, list) for name in sequence_fields},
     )
     if network.states(target):

@@ -24,17 +24,17 @@ from starlette.types import ASGIApp
 from pgm_engine.errors import DataError, PGMError, listing
 from pgm_engine.model.variable import repeated
 from pgm_engine.web import api
-from pgm_engine.web.source import Source
+from pgm_engine.web.served import ServedFile
 
 MAX_BODY_BYTES = 4 << 20
 MAX_CONNECTIONS = 512
 WORKERS = 4
 """Requests at work at once, each within the memory limit. The others wait."""
 
-_Answer = Callable[[Source, Any], dict[str, Any]]
+_Answer = Callable[[ServedFile, Any], dict[str, Any]]
 
 
-def application(source: Source) -> Starlette:
+def application(file: ServedFile) -> Starlette:
     workers = ThreadPoolExecutor(WORKERS)
     page = _page()
 
@@ -42,7 +42,7 @@ def application(source: Source) -> Starlette:
         return page
 
     async def reply(answer: _Answer, request: Request) -> Response:
-        work = partial(_answered, answer, source, await _body(request))
+        work = partial(_answered, answer, file, await _body(request))
         return await asyncio.get_running_loop().run_in_executor(workers, work)
 
     routes = [
@@ -91,13 +91,13 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _answered(answer: _Answer, source: Source, body: bytes) -> Response:
+def _answered(answer: _Answer, file: ServedFile, body: bytes) -> Response:
     try:
         fields = json.loads(body, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         return _json({"error": f"The request cannot be read as JSON: {error}"}, 400)
     try:
-        return _json(answer(source, fields), 200)
+        return _json(answer(file, fields), 200)
     except PGMError as error:
         return _json({"error": str(error)}, 400)
 

@@ -60,9 +60,9 @@ OTHERS = {
     "draw --bars --strength": {*TABLES, "dynamic"},
     "sample -n 3": {*STATIC, "dynamic"},
     "sample -n 3 -e B={b}": STATIC,
-    "predict rows.csv --target A --sort": SCORERS - {"markov"},
+    "predict rows.csv --target A --sort": SCORERS,
     "predict rows.csv --target C --reasons 2": {"discrete", "gate", "mixed", "continuous"},
-    "predict rows.csv --target A --loss loss.csv": SCORERS - {"continuous", "markov"},
+    "predict rows.csv --target A --loss loss.csv": SCORERS - {"continuous"},
     "fit rows.csv": {*BAYESIAN, "pending", "dynamic"},
     "fit rows.csv --update": set(),
     "train rows.csv -o copy.yaml --update model.yaml": {"NetworkClassifier", "NaiveBayes"},
@@ -81,7 +81,7 @@ def run(folders, monkeypatch):
     def invoke(kind, line):
         monkeypatch.chdir(folders[kind])
         command, *rest = shlex.split(line.format(b=0.5 if kind == "continuous" else "yes"))
-        model = [] if "model.yaml" in rest else ["model.yaml"]
+        model = [] if command in ("anomalies", "learn", "train") else ["model.yaml"]
         return CliRunner().invoke(main, [command, *model, *rest], catch_exceptions=False)
 
     return invoke
@@ -115,12 +115,12 @@ def test_a_command_answers_for_the_kinds_that_it_suits(run, line):
 )
 def test_the_server_answers_for_the_kinds_that_it_suits(folders, address, fields, kinds):
     from pgm_engine.web import api
-    from pgm_engine.web.source import Source
+    from pgm_engine.web.served import ServedFile
 
     refusals = {}
     for kind, folder in folders.items():
         try:
-            answer = getattr(api, address)(Source(str(folder / "model.yaml")), fields)
+            answer = getattr(api, address)(ServedFile(str(folder / "model.yaml")), fields)
             assert json.loads(json.dumps(answer, allow_nan=False))
         except pgm.PGMError as error:
             refusals[kind] = str(error)
@@ -140,6 +140,32 @@ def test_a_network_over_time_is_unrolled_and_sampled(run):
     assert found["A[1]"]["yes"] == pytest.approx(0.3 * 0.9 + 0.7 * 0.2)
     rows = pd.read_csv(io.StringIO(run("dynamic", "sample -n 3 --sequences 2 --do B=no").stdout))
     assert (rows["step"].tolist(), set(rows["B"])) == ([0, 1, 2] * 2, {"no"})
+
+
+@pytest.mark.parametrize(
+    ("kind", "line", "message"),
+    [
+        ("discrete", "query A -e B=", "gives no state"),
+        ("discrete", "evaluate rows.csv --target A --weights W", "no column 'W'"),
+        ("discrete", "fit rows.csv --hidden U", "NAME=N"),
+        ("discrete", "learn rows.csv --prior model.yaml --strength 3 -o model.yaml", "be lost"),
+        ("discrete", "anomalies rows.csv --model model.yaml", "takes no BayesianNetwork"),
+        ("AnomalyDetector", "anomalies rows.csv --model model.yaml --drop A", "its settings"),
+    ],
+)
+def test_a_slip_is_named(run, kind, line, message):
+    assert message in run(kind, line).stderr
+
+
+def test_a_saved_detector_scores_as_the_one_that_was_fitted(run):
+    fitted = run("discrete", "anomalies rows.csv --save found.yaml")
+    assert "anomaly_score" in fitted.stdout
+    assert run("discrete", "anomalies rows.csv --model found.yaml").stdout == fitted.stdout
+
+
+def test_the_rows_of_a_table_are_picked_by_a_lagged_parent(run):
+    picture = run("dynamic", "draw --cpt A -e 'A[-1]=no'").stdout
+    assert ">0.8<" in picture and ">0.9<" not in picture
 
 
 def test_separation_in_a_markov_network(run):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from pgm_engine.web import server
 from pgm_engine.web.guard import Guard
-from pgm_engine.web.source import Source
+from pgm_engine.web.served import ServedFile
 
 TOKEN = "open-sesame"
 
@@ -31,7 +31,7 @@ class Client:
 
 @contextmanager
 def serving(path, memory_limit=None):
-    app = Guard(server.application(Source(str(path), memory_limit)), TOKEN, "127.0.0.1")
+    app = Guard(server.application(ServedFile(str(path), memory_limit)), TOKEN, "127.0.0.1")
     running = server.server_for(app)
     with server.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=running.run, args=[[listener]], daemon=True)

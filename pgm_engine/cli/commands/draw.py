@@ -11,6 +11,7 @@ import click
 from pgm_engine.classify.files import load_network
 from pgm_engine.cli import options, typed
 from pgm_engine.cli.output import emit, output_option
+from pgm_engine.model.model import Variables
 
 _TEXT_FORMATS = {".dot": "dot", ".gv": "dot", ".mmd": "mermaid"}
 _OPTIONS_OF_VIEWS = {
@@ -20,7 +21,7 @@ _OPTIONS_OF_VIEWS = {
     "compare": {"compare", "direction", "title", "steps"},
 }
 """The whole network takes every option but --given."""
-_NAMING_STEPS = ("evidence", "do", "likelihood", "trails")
+_NEEDING_STEPS = ("evidence", "do", "likelihood", "trails", "compare")
 
 
 @click.command("draw")
@@ -63,13 +64,18 @@ def command(path: str, encoding: str | None, output: str | None, **given: Any) -
     if "text" not in used and output is None and sys.stdout.isatty():
         raise click.UsageError("Name a file for the picture, such as -o network.png.")
     net, steps = load_network(path, encoding=encoding), used.pop("steps", None)
+    needs_steps = "cpt" not in used and not used.keys().isdisjoint(_NEEDING_STEPS)
+    net = _unrolled(net, steps, needs_steps)
     if "compare" in used:
-        used["compare"] = _unrolled(load_network(used["compare"], encoding=encoding), steps)
-    names_steps = "cpt" not in used and not used.keys().isdisjoint(_NAMING_STEPS)
-    net = _unrolled(net, steps, names_steps)
+        other = load_network(used["compare"], encoding=encoding)
+        used["compare"] = _unrolled(other, steps, needs_steps)
     if "text" in used:
         return emit(net.to_dot() if used["text"] == "dot" else net.to_mermaid(), output)
-    figure = _figure(net, output, used | typed.take_case(net, given))
+    named = net.model
+    if "cpt" in used and hasattr(net, "unroll"):  # a row is picked by parents such as Rain[-1]
+        node = named.steps[named.number(used["cpt"])].node
+        named = Variables([node.variable, *node.parents], "", "")
+    figure = _figure(net, output, used | typed.take_case(named, given))
     if output is None:
         from pgm_engine.plot.canvas import svg_text
 
@@ -85,8 +91,8 @@ def _refuse_unused(used: set[str]) -> None:
         raise click.UsageError(f"--{option} has no use {where.get(view, f'with --{view}')}.")
 
 
-def _unrolled(net: Any, steps: int | None, names_steps: bool = False) -> Any:
-    if steps is None and not (names_steps and hasattr(net, "unroll")):
+def _unrolled(net: Any, steps: int | None, is_needed: bool) -> Any:
+    if steps is None and not (is_needed and hasattr(net, "unroll")):
         return net
     from pgm_engine.network.drawing.sequences import unrolled
 

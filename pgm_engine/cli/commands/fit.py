@@ -11,7 +11,7 @@ from pgm_engine.cli import learning_options, options, table_options
 from pgm_engine.cli.output import rewriting
 from pgm_engine.model.holder import Network
 
-_NOT_FOR_UPDATES = ("prior", "ess", "strength", "hidden", "restarts", "seed", "by", "time", "step")
+_NOT_FOR_UPDATES = ("prior", "ess", "strength", "hidden", "restarts", "seed")
 
 
 @click.command("fit")
@@ -42,6 +42,8 @@ def command(structure: str, update: bool, output: str | None, **given: Any) -> N
     network: Any = graph if isinstance(graph, Network) else None
     settings = learning_options.python_options(given, data.head.columns, network)
     if "hidden" in settings:
-        pairs = (text.rpartition("=") for text in settings["hidden"])
+        pairs = [text.rpartition("=") for text in settings["hidden"]]
+        if not all(name for name, _, _ in pairs):
+            raise click.UsageError("--hidden takes NAME=N for N states, or NAME=continuous.")
         settings["hidden"] = {name: int(n) if n.isdecimal() else n for name, _, n in pairs}
     learning_options.finish((pgm.update if update else pgm.fit)(graph, data, **settings), output)

@@ -55,29 +55,29 @@ def command(
     from pgm_engine.warmup import prepare_except
     from pgm_engine.web import api, server
     from pgm_engine.web.guard import EVERY_INTERFACE, Guard
-    from pgm_engine.web.source import Source
+    from pgm_engine.web.served import ServedFile
 
     token = secrets.token_urlsafe(24) if token is None else token
     if not re.fullmatch("[!-~]+", token):
         raise click.UsageError("A token is ASCII letters, digits and signs, and cannot be empty.")
     if not host.strip():
         raise click.UsageError("--host is empty. For every interface, write --host 0.0.0.0")
-    source = Source(path, memory_limit and memory_bytes(memory_limit), encoding)
+    file = ServedFile(path, memory_limit and memory_bytes(memory_limit), encoding)
     try:
         listener = server.listen(host, _USUAL_PORT if port is None else port)
     except OSError:
         if port is not None:
             raise
         listener = server.listen(host, 0)
-    idle = _IDLE if source.current().classifier is not None else (*_IDLE, *_FOR_CLASSIFIERS)
+    idle = _IDLE if file.current().classifier is not None else (*_IDLE, *_FOR_CLASSIFIERS)
     prepare_except(*idle)
     with suppress(PGMError):
-        api.page(source, {"ask": "view"})  # lays out the first view
-    app = Guard(server.application(source), token, host, allow_host)
+        api.page(file, {"ask": "view"})  # lays out the first view
+    app = Guard(server.application(file), token, host, allow_host)
     name = "localhost" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}/?token={quote(token, safe='')}"
     click.echo(f"Serving {path} at {address}")
-    if not no_browser and source.current().explorer is not None:
+    if not no_browser and file.current().explorer is not None:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     with listener, suppress(KeyboardInterrupt):
         server.server_for(app).run([listener])

@@ -26,7 +26,7 @@ class Served(NamedTuple):
     problem: str = ""
 
 
-class Source:
+class ServedFile:
     def __init__(
         self, path: str, memory_limit: MemoryLimit = None, encoding: str | None = None
     ) -> None:
