@@ -6,7 +6,7 @@ import re
 from numbers import Real
 
 from pgm_engine.errors import DataError
-from pgm_engine.model.case import MemoryLimit as MemoryLimit
+from pgm_engine.model.case import MemoryLimit
 
 DEFAULT_MEMORY = 2**30
 MAX_CONDITIONED_WORK = 2e11

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class _Sender:
         self.inputs = [v for v in self.sent if graph.distributions[v] != factor]
 
     def send(self, variable: int, beliefs: list[np.ndarray]) -> None:
-        operands = [self.table, range(len(self.sent))]
+        operands: list[Any] = [self.table, range(len(self.sent))]
         for axis, (other, sent) in enumerate(self.sent.items()):
             if other == variable:
                 kept = [axis]
