@@ -13,6 +13,11 @@ from threadpoolctl import ThreadpoolController
 _thread_pools = functools.cache(ThreadpoolController)
 
 
+def one_blas_thread() -> Any:
+    """A context. numpy and scipy each have a BLAS, whose idle threads spin against the other's."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
 def descend(
     objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
     size: int,
@@ -21,8 +26,7 @@ def descend(
     **options: Any,
 ) -> np.ndarray:
     """The lowest point found from the origin. `objective` gives a value and its gradient."""
-    # numpy and scipy each have a BLAS, whose idle threads would spin against the other's and ours.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         start = np.zeros(size)
         return minimize(
             objective, start, jac=True, method=method, callback=callback, options=options

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from pgm_engine.stats.descent import descend
+from pgm_engine.stats.descent import descend, one_blas_thread
 from pgm_engine.stats.maxent.problem import Point, Problem, Settings
 
 MOST_WHITENED = 2000
@@ -74,7 +74,8 @@ class _Round:
         self.problem, self.tolerance, self.floor, self.is_fine = problem, tolerance, floor, is_fine
         self.origin = self.accepted = self.latest = origin
         self.iterations = 0
-        self.axes = whitening(problem, origin)
+        with one_blas_thread():
+            self.axes = whitening(problem, origin)
         # scipy's first trial step has length 1, so Newton's step is given that length.
         self.unit = float(np.linalg.norm(self._along_axes(origin.gradient)))
 
