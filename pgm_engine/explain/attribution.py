@@ -78,11 +78,14 @@ class Attribution:
     ) -> np.ndarray:
         """Each case's score, given each subset of its findings."""
         questions, positions = _distinct_subsets(codes, coalitions)
-        count, found = len(self._scores.dag.names), []
+        count, used, found, known = len(self._scores.dag.names), np.unique(states), [], None
+        if len(states) == 1 and len(group) <= EXACT_UP_TO:
+            seen = dict(zip(group, codes[:, 0].tolist(), strict=True))
+            known = self._scores.subset_posteriors(seen)
         for block in in_blocks(np.arange(questions.shape[1]), count):
             asked = np.full((count, len(block)), MISSING, codes.dtype)
             asked[list(group)] = questions[:, block[0] : block[-1] + 1]
-            found.append(self._scores.of(asked))
+            found.append(self._scores.of(asked, used, None if known is None else known[block]))
         return np.concatenate(found)[positions, states]
 
 

@@ -70,14 +70,14 @@ class _TableSampler:
 
     def __init__(self, engine: Engine, variables: list[int], seed: int | None) -> None:
         self._random, self._values = np.random.default_rng(seed), engine.graph.values.copy()
-        starts, places, counts, widths = parameter_starts(engine.model), [], [], []
-        for number in variables:
-            if (table := engine.model.nodes[number].counts) is not None:
-                places += range(starts[number], starts[number + 1])
-                counts.append(table + ~table.any(axis=1, keepdims=True))
-                widths += [table.shape[1]] * len(table)
-        self._drawn, self._widths = np.array(places, int), np.array(widths, int)
-        self._counts = np.concatenate([[], *counts], axis=None)
+        starts, nodes = parameter_starts(engine.model), engine.model.nodes
+        tables = {at: counts for at in variables if (counts := nodes[at].counts) is not None}
+        is_drawn = [at in tables for at in range(len(nodes))]
+        self._drawn = np.flatnonzero(np.repeat(is_drawn, np.diff(starts)))
+        rows = (table + ~table.any(axis=1, keepdims=True) for table in tables.values())
+        self._counts = np.concatenate([[], *rows], axis=None)
+        shapes = np.array([table.shape for table in tables.values()], np.int64).reshape(-1, 2)
+        self._widths = np.repeat(shapes[:, 1], shapes[:, 0])
         self._starts = np.cumsum(self._widths) - self._widths
 
     def draw(self) -> np.ndarray:

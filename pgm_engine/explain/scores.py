@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pgm_engine.explain.question import observed_target, states_of_interest
+from pgm_engine.explain.subsets import subset_posteriors
 from pgm_engine.graph.dag import Dag, as_dag
 from pgm_engine.inference import exact, rows
 from pgm_engine.inference.engine import engine_of
@@ -22,7 +23,8 @@ from pgm_engine.model.model import Model
 if TYPE_CHECKING:
     from pgm_engine.data.encoding import Cells
 
-_NEAR_UNDERFLOW = 1e-100
+_NEAR_UNDERFLOW = 230
+"""Log odds beyond this may rest on a posterior that was too small for a float."""
 
 
 class Scores:
@@ -66,16 +68,23 @@ class Scores:
     def log_likelihoods(self, codes: np.ndarray) -> np.ndarray:
         return rows.log_likelihoods(self._engine, codes, self._given)
 
-    def of(self, codes: np.ndarray) -> np.ndarray:
-        """Cases by the target's states."""
-        posteriors = self.posteriors(codes)
+    def subset_posteriors(self, seen: dict[int, int]) -> np.ndarray | None:
+        if not self.model.is_discrete:
+            return None
+        return subset_posteriors(self._engine, self._given, self.target, seen)
+
+    def of(self, codes: np.ndarray, used: Any, known: np.ndarray | None = None) -> np.ndarray:
+        """Cases by the target's states, of which only the `used` have their underflow mended.
+
+        The cases' posteriors may be `known` already.
+        """
+        posteriors = self.posteriors(codes) if known is None else known
         if not self.states:
             return posteriors
         # The others are added up, because 1 - p would lose the digits of a p near 1.
         with np.errstate(divide="ignore"):
             odds = np.log(posteriors) - np.log(posteriors @ (1 - np.eye(len(self.states))))
-        if posteriors.min() < _NEAR_UNDERFLOW:
-            doubtful = np.flatnonzero(posteriors.min(axis=1) < _NEAR_UNDERFLOW)
+        if len(doubtful := np.flatnonzero((abs(odds[:, used]) > _NEAR_UNDERFLOW).any(axis=1))):
             finer = self._odds_from_logs(codes.take(doubtful, axis=1))
             # Where the two disagree, a point mass has outweighed a density, and the first is right.
             agree = np.isclose(finer.clip(-200, 200), odds[doubtful].clip(-200, 200)).all(axis=1)

@@ -111,8 +111,9 @@ class Sensitivity(Result):
         if self._entries.is_mirror(entry):
             entry, change = self._entries.mirrored(entry), -change
         value, actions = float(values[entry]), losses.actions.tolist()
-        labels = self._entries.describe(entry)
-        return Flip(*labels, value, value + change, actions[now], actions[action])
+        variable, state, given, text = self._entries.describe(entry)
+        old, new = actions[now], actions[action]
+        return Flip(variable, state, given, text, value, value + change, old, new)
 
     @cached_property
     def derivatives(self) -> np.ndarray:

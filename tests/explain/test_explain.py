@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
-from pgm_engine.explain import attribution, reasons
+from pgm_engine.explain import attribution, reasons, subsets
 from tests.builders import binary, grid, network, standard_network
 from tests.explain.full_joint import FullJoint, random_case
 
@@ -34,8 +34,34 @@ def mean_gains(reference, target, evidence):
     return {name: np.mean(values) for name, values in gains.items()}
 
 
+def at_once(patch):
+    """Take all subsets of findings from one elimination, however few they are."""
+    patch.setattr(subsets, "_FEWEST_FINDINGS", 0)
+    patch.setattr(subsets, "_WORK_A_VARIABLE", 0)
+    patch.setattr(subsets, "_LARGE_STEPS_GAIN", 10**9)
+
+
+def test_one_elimination_respects_interventions_zeros_and_noisy_nodes(monkeypatch):
+    noisy = {"effect": "yes", "leak": 0.1, "causes": {"dysp": {"yes": 0.6}, "tub": {"yes": 0.3}}}
+    net = pgm.example("asia").with_variable(
+        "tired", states=["yes", "no"], parents=["dysp", "tub"], noisy_or=noisy
+    )
+    cases = net.sample(8, do={"smoke": "yes"}, seed=0).drop(columns=["smoke", "lung"])
+
+    def factors():
+        events = cases.to_dict("records")
+        return [net.explain("lung", event, do={"smoke": "yes"}).factors for event in events]
+
+    apart = factors()
+    at_once(monkeypatch)
+    assert factors() == [pytest.approx(one) for one in apart]
+
+
+@pytest.mark.parametrize("is_at_once", [False, True])
 @given(seeds)
-def test_factors_are_shapley_values_and_irrelevance_is_d_separation(seed):
+def test_factors_are_shapley_values_and_irrelevance_is_d_separation(monkeypatch, is_at_once, seed):
+    if is_at_once:
+        at_once(monkeypatch)
     net, reference, target, evidence = random_case(seed)
     explanation = net.explain(target, evidence, state="s0")
     separated = {

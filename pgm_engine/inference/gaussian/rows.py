@@ -88,8 +88,8 @@ class Rows:
             answers[part.rows] = np.column_stack([mean, np.sqrt(variance), *ends])
         for row, case in self._single_cases():
             (mixture,) = case.mixtures([target])
-            ends = [] if level is None else mixture.interval(level)
-            answers[row] = [mixture.mean, mixture.sd, *ends]
+            answers[row, :2] = mixture.mean, mixture.sd
+            answers[row, 2:] = () if level is None else mixture.interval(level)
         return self._marked(answers)
 
     def completions(

@@ -231,7 +231,7 @@ class Beliefs(Labelled[Distribution]):
         return self._tracker._posterior(self._window, name, self._known)
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return name in [*iter(self)]
 
     def __iter__(self) -> Iterator[str]:
         return (variable.name for variable in self._tracker._model.variables if variable.states)
