@@ -4,6 +4,7 @@ discrete ones. A variable on a log scale takes part, as child or parent, through
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,11 +55,12 @@ class LinearGaussian(Definition):
 
         def finite(name: str, values: Any, *shape: int) -> np.ndarray:
             array = np.array(values, np.float64, order="C")
-            if array.size != rows * np.prod(shape):
+            if array.size != rows * math.prod(shape):
                 raise NetworkError(f"{variable.name!r} has the wrong number of {name}s.")
             array = array.reshape(rows, *shape)
-            if len(wrong := np.argwhere(~np.isfinite(array))):
-                raise row_error(variable, discrete, int(wrong[0, 0]), f"needs a finite {name}")
+            if not (is_finite := np.isfinite(array)).all():
+                row = int(np.argwhere(~is_finite)[0, 0])
+                raise row_error(variable, discrete, row, f"needs a finite {name}")
             return frozen(array)
 
         variances = finite("variance", self.variances)
