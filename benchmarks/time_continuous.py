@@ -22,12 +22,27 @@ def run(quick):
     rows = 1000 if quick else 100_000
     print(f"\n### {rows:,} rows with 20% gaps (target on ecoli70: {ROWS_TARGET} s)\n")
     print("| Network | predict_proba | log_likelihood | impute |\n|---|--:|--:|--:|")
-    for name, net in {"ecoli70": pgm.load(paths[0]), "waste": pgm.example("waste")}.items():
-        frame = net.sample(rows, seed=0)
+    nets = {"ecoli70": pgm.load(paths[0]), "waste": pgm.example("waste")}
+    frames = {name: net.sample(rows, seed=0) for name, net in nets.items()}
+    wide = "14 hidden switches, 1% of the rows"
+    nets[wide] = switched_network(14)
+    frames[wide] = nets[wide].sample(rows // 100, seed=0).filter(like="X")
+    for (name, net), frame in zip(nets.items(), frames.values(), strict=True):
         frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.2)
         jobs = lambda f, n=net: n.predict_proba(f, n.variables[-1]), net.log_likelihood, net.impute
         times = (duration_text(best_time(lambda j=job, f=frame: j(f))[0]) for job in jobs)
         print(f"| {name} | {' | '.join(times)} |", flush=True)
+
+
+def switched_network(count):
+    """Each number is a mixture of two normals, whose switches have one common cause."""
+    variables = {"Cause": {"states": ["a", "b"], "cpt": [0.3, 0.7]}}
+    rows = {"a": [0.2, 0.8], "b": [0.6, 0.4]}
+    normals = {"a": {"mean": 0, "sd": 1}, "b": {"mean": 2, "sd": 1}}
+    for at in range(count):
+        variables[f"S{at}"] = {"states": ["a", "b"], "parents": ["Cause"], "cpt": rows}
+        variables[f"X{at}"] = {"parents": [f"S{at}"], "normal": normals}
+    return pgm.from_dict({"variables": variables})
 
 
 def marginals(path, count):

@@ -30,6 +30,9 @@ def run(quick: bool) -> None:
         seconds = _first_solve(observed_chain(length), 3)
         verdict = f"0.1 s: {'met' if seconds < 0.1 else 'MISSED'}" if length == 200 else ""
         print(f"| {length:,} | {duration_text(seconds)} | {verdict} |")
+    strategy = observed_chain(30 if quick else 300).solve()
+    seconds = best_time(strategy.to_dict, 1)[0]
+    print(f"\nAll {len(strategy.decisions)} policies of a chain: {duration_text(seconds)}")
 
 
 def _first_solve(diagram, repeats):

@@ -160,7 +160,10 @@ class Questions:
         if self.impossible == "error" and not passes.is_possible:
             if goal != FILTER:  # Only filtering tells at which row a sequence became impossible.
                 self._run(columns, cells, sequences, FILTER)
-            row = passes.first_impossible()
+            if (row := passes.first_impossible()) >= columns.count:
+                raise ImpossibleEvidenceError(
+                    "The likelihood has probability zero at a step that is skipped or forecast."
+                )
             raise ImpossibleEvidenceError(
                 f"{columns.row_place(row)} has probability zero, given the earlier rows of "
                 f"{sequence_name(columns, self.order, row)}. To answer for the other sequences, "

@@ -229,3 +229,9 @@ def test_a_likelihood_holds_at_every_step():
     assert total == pytest.approx(flat.log_probability(seen, likelihood=each))
     with pytest.raises(pgm.NetworkError, match="'Amount' is continuous"):
         net.filter(data, "Control", likelihood={"Amount": {1: 1}})
+
+
+def test_a_likelihood_can_rule_out_a_forecast_step():
+    net = chain([1, 0], [[0, 1], [1, 0]], [[0.5, 0.5], [0.5, 0.5]])
+    with pytest.raises(pgm.ImpossibleEvidenceError, match="skipped or forecast"):
+        net.forecast({"Sign": "1"}, "State", likelihood={"State": {"a": 1, "b": 0}})
