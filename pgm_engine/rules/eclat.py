@@ -110,7 +110,7 @@ def _bitsets(
         bits = np.empty(slot_count * words, np.uint64)
         for slot in range(len(companions)):
             own, other = tail(index.bits[root], 0), tail(index.bits[companions[slot]], 0)
-            intersect(own, other, tail(bits, (slot + 1) * words), words)
+            intersect(own, other, bits[(slot + 1) * words :], words)
         return _Pool(bits, (index.marked + 63) >> 6, words)
     holders = index.holders[index.holder_starts[root] : index.holder_starts[root + 1]]
     head = (marked + 63) >> 6

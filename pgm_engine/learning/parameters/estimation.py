@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -96,7 +96,11 @@ class Estimation:
             # A state of a cause that the expert gave no effect is the cause's absence.
             is_absence = own_rows(model.nodes[number])[1:, noisy[number].levels[0]] == 1
             views[number][1:][is_absence] = False
-        self._margins = {at: expect.uncorrelated(at) for at in layout.groupings if at in self.free}
+        self._normals = [number for number in layout.groupings if number in self.free]
+
+    @cached_property
+    def _margins(self) -> dict[int, Moments]:
+        return {number: self.expect.uncorrelated(number) for number in self._normals}
 
     def first_guess(self) -> Numbers:
         """From the rows in which a family is complete, with no zero that could rule out a row."""
@@ -167,7 +171,7 @@ class Estimation:
 
     def maximised(self, statistics: Statistics, start: Numbers) -> Numbers:
         layout, posterior = self.layout, statistics + self.prior
-        normals = {at: self._regression(at, posterior.moments[at]) for at in self._margins}
+        normals = {at: self._regression(at, posterior.moments[at]) for at in self._normals}
         best = self._changed(start, layout.normalised(posterior.counts), normals)
         ranked = dict(start.ranked)
         for number in self.free.intersection(ranked):
@@ -237,7 +241,7 @@ class Estimation:
         rows = np.where(self._is_free, rows, old.rows)
         return Numbers(rows, {**old.normals, **normals}, old.ranked)
 
-    def _vague_normal(self, number: int, draw: Callable[..., np.ndarray]) -> LinearGaussian:
+    def _vague_normal(self, number: int, draw: Callable[..., Any]) -> LinearGaussian:
         """As wide as the variable itself, with effects drawn in units of its spread."""
         margins, shape = self._margins[number], self.layout.given.normals[number].slopes.shape
         means, spreads = margins.means[0], np.sqrt(margins.scatter[0].diagonal())

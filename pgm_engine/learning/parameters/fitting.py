@@ -11,13 +11,12 @@ from pgm_engine.errors import NetworkError
 from pgm_engine.formats.dagitty import is_bare
 from pgm_engine.graph.dag import GraphLike, as_dag
 from pgm_engine.learning.options import LearningOptions, with_learning_options
-from pgm_engine.learning.parameters.estimation import Estimation, Limits
+from pgm_engine.learning.parameters.estimation import Limits
 from pgm_engine.learning.parameters.expectation import Expectation
 from pgm_engine.learning.parameters.layout import outline
-from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.priors import Belief, Prior, Strength
 from pgm_engine.learning.parameters.restarts import Fixed, best_fit, fixed_names, hidden_variables
-from pgm_engine.learning.parameters.updating import earlier_statistics, gained_states, not_updated
+from pgm_engine.learning.parameters.updating import updated
 from pgm_engine.learning.records import read_records
 from pgm_engine.model.dynamic import split_name
 from pgm_engine.model.holder import Network, wrong_kind
@@ -101,16 +100,7 @@ def update(
         raise wrong_kind("update()", network)
     if any(one is not None for one in (by, time, step)):
         raise NetworkError("by=, time= and step= are for a DynamicNetwork.")
-    model, limits = network.model, Limits.of(options)
-    kept = not_updated(model, fixed_names(fixed, model.names))
-    records = read_records(data, model.names, model.variables, options, grow=True)
-    gained = gained_states(model, records.table.variables, kept)
-    layout = outline(records.table.variables, model.parents, model, kept)
-    expect = Expectation(layout, records, limits.memory_limit)
-    estimation = Estimation(expect, earlier_statistics(model, layout))
-    run, grown = estimation.run(None, limits), gained.keys()
-    reshaped = [node.name for node in model.nodes if grown & {node.name, *node.parent_names}]
-    return fitted_network(estimation, run, model, reshaped, gained=gained)
+    return updated(network.model, data, fixed, options)
 
 
 def own_model(graph: object) -> Model | None:

@@ -1,13 +1,19 @@
-"""What a fitted network brings to an update: its counts, with room for new states."""
+"""Adding data to a fitted network's counts, with room for new states."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from pgm_engine.errors import DataError, NetworkError, listing
-from pgm_engine.learning.parameters.layout import Layout, Statistics
+from pgm_engine.learning.parameters.estimation import Estimation, Limits
+from pgm_engine.learning.parameters.expectation import Expectation
+from pgm_engine.learning.parameters.layout import Layout, Statistics, outline
+from pgm_engine.learning.parameters.outcome import fitted_network
+from pgm_engine.learning.parameters.restarts import Fixed, fixed_names
+from pgm_engine.learning.records import read_records
 from pgm_engine.model.definitions import (
     LinearGaussian,
     Moments,
@@ -18,9 +24,23 @@ from pgm_engine.model.definitions import (
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
+from pgm_engine.network import BayesianNetwork
 
 
-def not_updated(model: Model, fixed: set[str]) -> set[str]:
+def updated(model: Model, data: Any, fixed: Fixed, options: Mapping[str, Any]) -> BayesianNetwork:
+    limits = Limits.of(options)
+    kept = _not_updated(model, fixed_names(fixed, model.names))
+    records = read_records(data, model.names, model.variables, options, grow=True)
+    gained = _gained_states(model, records.table.variables, kept)
+    layout = outline(records.table.variables, model.parents, model, kept)
+    expect = Expectation(layout, records, limits.memory_limit)
+    estimation = Estimation(expect, earlier_statistics(model, layout))
+    run, grown = estimation.run(None, limits), gained.keys()
+    reshaped = [node.name for node in model.nodes if grown & {node.name, *node.parent_names}]
+    return fitted_network(estimation, run, model, reshaped, gained=gained)
+
+
+def _not_updated(model: Model, fixed: set[str]) -> set[str]:
     """The variables that keep their numbers: the fixed ones, and those that were typed."""
     typed = {node.name for node in model.nodes if _earlier(node) is None}
     unsure = {model.names[number] for number in model.defined_by(NoisyMax, Ranked, Pending)} - fixed
@@ -38,7 +58,7 @@ def _earlier(node: Node) -> np.ndarray | Moments | None:
     return node.definition.moments if isinstance(node.definition, LinearGaussian) else node.counts
 
 
-def gained_states(
+def _gained_states(
     model: Model, variables: Sequence[Variable], kept: set[str]
 ) -> dict[str, tuple[str, ...]]:
     pairs = zip(model.variables, variables, strict=True)

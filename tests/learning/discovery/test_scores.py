@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm_engine as pgm
+from pgm_engine.learning.discovery import sources
 from pgm_engine.learning.discovery.score_rules import ScoreRule
 from pgm_engine.learning.discovery.scores import Scorer
 from tests.learning.discovery.reference import (
@@ -113,7 +114,7 @@ def test_bad_input_is_named(arcs, options, message):
 def test_merging_repeated_rows_changes_no_score(monkeypatch, score, weights):
     frame = pgm.example("asia").sample(900)
     found = pgm.search(frame, score=score, method="exact", weights=weights)
-    monkeypatch.setattr("pgm_engine.learning.discovery.sources._RowCounter.merge_repeats", id)
+    monkeypatch.setattr(sources._RowCounter, "merge_repeats", lambda _: None)
     expected = pgm.search(frame, score=score, method="exact", weights=weights)
     assert found.score == pytest.approx(expected.score, rel=1e-12)
     assert found.arcs["gain"].sum() == pytest.approx(
