@@ -47,6 +47,8 @@ def has_names(X: Any) -> bool:
 
 def as_rows(X: Any, names: Sequence[str] | None = None, owner: str = "") -> Columns:
     """From a table in memory, one event, or an array whose columns are `names` or x0, x1..."""
+    if isinstance(X, np.ndarray):
+        return _matrix_rows(np.asarray(X), names, owner)
     if hasattr(X, "toarray"):
         raise DataError("A sparse matrix is not supported. Give the raw columns, or X.toarray().")
     if isinstance(X, Mapping) and X and all(map(pd.api.types.is_list_like, X.values())):
@@ -58,7 +60,12 @@ def as_rows(X: Any, names: Sequence[str] | None = None, owner: str = "") -> Colu
     if has_names(X):
         return Columns(X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X))
     # As objects, so that the numbers in a list of mixed rows are not turned into text.
-    matrix = np.asarray(X, object if isinstance(X, list | tuple) else None)
+    return _matrix_rows(
+        np.asarray(X, object if isinstance(X, list | tuple) else None), names, owner
+    )
+
+
+def _matrix_rows(matrix: np.ndarray, names: Sequence[str] | None, owner: str) -> Columns:
     if matrix.ndim != 2:
         raise DataError(
             f"The data must be a DataFrame or have rows and columns, not the shape {matrix.shape}. "
