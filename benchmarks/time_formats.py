@@ -27,10 +27,10 @@ def run(quick: bool) -> None:
         report("Loading BIF", map(against_pyagrum, paths), worst_target=2)
         others = (
             written_by_pyagrum(name, folder / f"{name}{suffix}")
-            for name in names[:2]
+            for name in names[:4]
             for suffix in OTHER_SUFFIXES
         )
-        report("Loading the other formats", map(against_pyagrum, others), worst_target=1)
+        report("Loading the other formats", map(against_pyagrum, others), worst_target=2)
         title = "Loading YAML, beside our own BIF reader (within 3x is a ratio of 0.33)"
         report(title, map(yaml_against_bif, paths), worst_target=0.33)
         print_growth(folder, (200, 2_000) if quick else (2_000, 20_000))

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pgm_engine.classify.files import load_network
+from pgm_engine.classify.files import load, load_network
 from pgm_engine.cli import typed
 from pgm_engine.model.holder import wrong_kind
 
@@ -95,6 +95,13 @@ def asking(method: str) -> Decorator:
         return stacked(network, case)(ask)
 
     return decorate
+
+
+def scoring_model(path: str) -> Any:
+    """For a command that predicts a target, which an anomaly detector lacks."""
+    if hasattr(model := load(path), "score_samples"):
+        raise wrong_kind(f"pgm {click.get_current_context().command.name}", model)
+    return model
 
 
 def able_to(method: str, net: Any, steps: int | None = None) -> Any:

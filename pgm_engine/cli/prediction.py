@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import pgm_engine as pgm
+from pgm_engine.cli.options import scoring_model
 from pgm_engine.cli.scoring import Input, Rows, column_uses
 from pgm_engine.cli.table_options import read_loss
 from pgm_engine.data.columns import Columns
@@ -26,7 +27,7 @@ Scored = tuple[Rows, dict[str, int]]
 def predict(path: str, given: dict[str, Any], output: str | None) -> None:
     shared = {name: given[name] for name in ("unknown", "impossible", "memory_limit")}
     along = {name: given[name] for name in ("by", "time", "step", "smooth") if given[name]}
-    job = Prediction(scorer_of(pgm.load(path), given["target"], along, **shared), given)
+    job = Prediction(scorer_of(scoring_model(path), given["target"], along, **shared), given)
     table, gaps = Input(given, job.uses), Counter[str]()
 
     def counted(parts: Iterable[Scored]) -> Iterator[Rows]:

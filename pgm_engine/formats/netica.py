@@ -44,9 +44,7 @@ def read(source: Source) -> Model:
         _declare(assembly, name, block)
     descending = {name for name, block in nodes if _descends(block, name)}
     for name, block in nodes:
-        has_table = _kind(block) != "decision" and not block.values.keys().isdisjoint(
-            ["probs", "functable"]
-        )
+        has_table = _kind(block) != "decision" and _table_key(block) in block.values
         family = assembly.family(block.place, name, block.words("parents"), has_table)
         _define(assembly, block, family, descending)
     name = network.head.removeprefix("bnet").strip()
@@ -74,9 +72,8 @@ def _nodes(assembly: Assembly, network: Block) -> list[tuple[str, Block]]:
         if kind in ("nature", "decision", "utility"):
             kept.append((name, block))
         elif kind == "constant" and name not in parents:
-            assembly.remark(
-                "Constants and text boxes, on which no table depends, are left out", name
-            )
+            what = "Constants and text boxes, on which no table depends, are left out"
+            assembly.remark(what, name)
         else:
             raise assembly.unsupported(block.place, name, kind)
     return kept
@@ -129,7 +126,7 @@ def _numbered_states(block: Block, name: str) -> list[str]:
 
 def _define(assembly: Assembly, block: Block, family: Family, descending: set[str]) -> None:
     name, kind = family.identifier, _kind(block)
-    key = "probs" if "probs" in block.values else "functable"
+    key = _table_key(block)
     if kind == "decision":
         assembly.define(family, Choice())
         return
@@ -143,27 +140,23 @@ def _define(assembly: Assembly, block: Block, family: Family, descending: set[st
     for identifier, parent in zip(family.parent_identifiers, family.parents, strict=True):
         codes = np.arange(len(parent.states))[:: -1 if identifier in descending else 1]
         rows = np.add.outer(rows * len(codes), codes).ravel()
+
+    def in_order(values: np.ndarray) -> np.ndarray:
+        return values[rows] if len(values) == len(rows) else values
+
     if kind == "utility":
         assembly.define(family, Utility(assembly.shaped(family, block.numbers(key, name))[rows]))
     elif key == "probs":
         place, text = block.value(key)
         block.values[key] = place, text.replace("@imposs", "0")
-        table = assembly.shaped(family, block.numbers(key, name))
-        is_turned = not descending.isdisjoint([name, *family.parent_identifiers])
-        node = assembly.add(
-            family, table[rows, :: -1 if name in descending else 1] if is_turned else table
-        )
+        table = assembly.shaped(family, block.numbers(key, name))[rows]
+        node = assembly.add(family, table[:, ::-1] if name in descending else table)
         if "numcases" in block.values:
-            cases = block.numbers("numcases", name)
-            assembly.add_experience(family, node, cases[rows] if len(cases) == len(rows) else cases)
+            assembly.add_experience(family, node, in_order(block.numbers("numcases", name)))
     else:
         results = block.words(key)
-        chosen = np.array(
-            [*map(_result_codes(assembly, block, name, results).__getitem__, results)]
-        )
-        assembly.add_choices(
-            family, (chosen[rows] if len(chosen) == len(rows) else chosen).tolist()
-        )
+        codes = _result_codes(assembly, block, name, results)
+        assembly.add_choices(family, in_order(np.array([codes[r] for r in results])).tolist())
     if "equation" in block.values:
         assembly.remark("Equations are left out, and the tables saved with them used", name)
 
@@ -189,6 +182,10 @@ def _result_codes(
             problem = f"The function table of {name!r} gives {result!r}, which is not a state."
             raise block.source.error(block.value("functable")[0], problem)
     return codes
+
+
+def _table_key(block: Block) -> str:
+    return "probs" if "probs" in block.values else "functable"
 
 
 def _kind(block: Block) -> str:

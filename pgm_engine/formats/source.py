@@ -90,13 +90,9 @@ class Source:
         # Large networks repeat whole tables, and converting one costs far more than finding it.
         if text in self._numbers:
             return self._numbers[text]
-        words = text.split()
-        try:
-            if "_" not in text:
-                self._numbers[text] = frozen(np.fromiter(map(float, words), float, len(words)))
-                return self._numbers[text]
-        except ValueError:
-            pass
+        if "_" not in text:
+            with contextlib.suppress(ValueError):
+                return self._numbers.setdefault(text, frozen(_floats(text.split())))
         wrong = next(word for word in re.finditer(r"\S+", text) if not is_number(word[0]))
         expected = f"a number for {owner!r}" if owner else "a number"
         problem = f"Expected {expected}, but found {self.excerpt(wrong[0])}."
@@ -130,6 +126,14 @@ class Source:
         except PGMError as error:
             kind = LimitError if isinstance(error, LimitError) else FileFormatError
             raise kind(str(self.error(place, str(error)))) from None
+
+
+def _floats(words: list[str]) -> np.ndarray:
+    """In a sparse table, each of the few distinct words is converted once."""
+    distinct = set(words)
+    is_sparse = 4 * len(distinct) < len(words)
+    convert: Any = {word: float(word) for word in distinct}.get if is_sparse else float
+    return np.fromiter(map(convert, words), float, len(words))
 
 
 def matrix_of(rows: Sequence[str], width: int) -> np.ndarray | None:

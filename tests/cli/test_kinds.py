@@ -46,7 +46,7 @@ REPORTS = {
     "dsep 'A[0]' 'C[1]' --steps 2": {"dynamic"},
     "effect A C": DIRECTED,
     "effect B C --data rows.csv --replicates 5": {"discrete", "gate", "pending", "diagram"},
-    "evaluate rows.csv --target A": SCORERS - {"continuous", "dynamic", "markov"},
+    "evaluate rows.csv --target A": SCORERS - {"continuous", "dynamic"},
     "drift rows.csv": STATIC - {"NaiveBayes", "AnomalyDetector"},
 }
 OTHERS = {
@@ -150,6 +150,7 @@ def test_a_network_over_time_is_unrolled_and_sampled(run):
         ("discrete", "fit rows.csv --hidden U", "NAME=N"),
         ("discrete", "learn rows.csv --prior model.yaml --strength 3 -o model.yaml", "be lost"),
         ("discrete", "anomalies rows.csv --model model.yaml", "takes no BayesianNetwork"),
+        ("AnomalyDetector", "evaluate rows.csv", "pgm evaluate takes no AnomalyDetector"),
         ("AnomalyDetector", "anomalies rows.csv --model model.yaml --drop A", "its settings"),
     ],
 )

@@ -1,6 +1,7 @@
 import contextlib
 import random
 import re
+import warnings
 
 import pytest
 
@@ -176,3 +177,16 @@ def test_long_runs_do_not_stall_or_recurse(suffix, piece):
     for start in ("", "variable X {", "net { } node X { states =", "BAYES", "<?xml "):
         with pytest.raises(pgm.PGMError):
             read(READERS[suffix], start + piece * 100_000)
+
+
+@pytest.mark.parametrize("suffix", [".bif", ".xml", ".net", ".xdsl", ".uai"])
+def test_tables_that_repeat_or_are_sparse_keep_their_own_numbers(tmp_path, suffix):
+    states = [f"s{code}" for code in range(12)]
+    rows = {state: states[(code * 5) % 12] for code, state in enumerate(states)}
+    variables = {"A": {"states": states, "cpt": [0.5, 0.5, *[0] * 10]}}
+    for name, cpt in (("B", rows), ("C", rows), ("D", rows | {"s3": "s0"})):
+        variables[name] = {"states": states, "parents": ["A"], "cpt": cpt}
+    net, path = pgm.from_dict({"variables": variables}), tmp_path / f"net{suffix}"
+    with warnings.catch_warnings(action="ignore"):
+        pgm.save(net, path)
+    assert pgm.load(path).model.values.tolist() == net.model.values.tolist()

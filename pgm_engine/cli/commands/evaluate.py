@@ -25,7 +25,7 @@ from pgm_engine.cli.output import reporting
 @reporting
 def command(model: str, target: str | None, plot: str | None, **given: Any) -> Any:
     """Score a classifier, or a network, against labelled rows."""
-    loaded = pgm.load(model)
+    loaded = options.scoring_model(model)
     if target is None and not hasattr(loaded, "target_"):
         raise click.UsageError("Name the variable to predict with --target.")
     target = target or str(loaded.target_.name)

@@ -20,13 +20,12 @@ from pgm_engine.formats.yaml_format.tree import (
     located,
     unexpected,
 )
+from pgm_engine.model.labels import NUMBER
 from pgm_engine.model.variable import Variable
 
 REST = "rest"
 
-_DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_PLAIN_NUMBER = re.compile(_DECIMAL)
-_NUMBER = re.compile(rf"({_DECIMAL})(?: *(%)| */ *({_DECIMAL}))?")
+_FRACTION = re.compile(r"([^ %/]+)(?: *(%)| */ *(.+))?")
 
 # Decimal arithmetic makes `[0.7, rest]` the same row as `[0.7, 0.3]`, to the last bit.
 _EXACT = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_EVEN, traps=[])
@@ -34,7 +33,7 @@ _NOTHING_LEFT = Decimal("1e-70")
 
 
 def read_number(value: Value, what: str = "a number such as 0.25, 1e-5, 25% or 1/4") -> float:
-    if isinstance(value, Scalar) and _PLAIN_NUMBER.fullmatch(value.text):
+    if isinstance(value, Scalar) and NUMBER.fullmatch(value.text):
         return float(value.text)
     return float(_exact_number(value, what))
 
@@ -45,7 +44,7 @@ def read_numbers(written: Value, what: str) -> tuple[float, ...]:
 
 def is_probability(value: Value) -> bool:
     """Whether a value is spelled as a row's cells are."""
-    return isinstance(value, Scalar) and (value.text == REST or bool(_NUMBER.fullmatch(value.text)))
+    return isinstance(value, Scalar) and (value.text == REST or bool(_fraction(value.text)))
 
 
 def read_probabilities(values: list[Value]) -> list[float]:
@@ -71,13 +70,20 @@ def _rest(others: Iterable[Decimal]) -> float:
 def _exact_number(value: Value, what: str) -> Decimal:
     if not isinstance(value, Scalar):
         raise unexpected(value, what)
-    match = _NUMBER.fullmatch(value.text)
-    if match is None:
+    if (parts := _fraction(value.text)) is None:
         raise unexpected(value, what, _number_advice(value.text))
-    divisor = _EXACT.create_decimal(100 if match[2] else match[3] or 1)
+    dividend, divisor = map(_EXACT.create_decimal, parts)
     if not divisor:
         raise Fault(value, f"{value.text} divides by zero.")
-    return _EXACT.divide(_EXACT.create_decimal(match[1]), divisor)
+    return _EXACT.divide(dividend, divisor)
+
+
+def _fraction(text: str) -> tuple[str, str] | None:
+    """The dividend and divisor of a number such as 0.25, 25% or 1/4."""
+    if match := _FRACTION.fullmatch(text):
+        parts = match[1], "100" if match[2] else match[3] or "1"
+        return parts if all(map(NUMBER.fullmatch, parts)) else None
+    return None
 
 
 def _number_advice(text: str) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from pgm_engine.errors import DataError
 from pgm_engine.graph.dag import Dag, Names
@@ -72,16 +71,15 @@ def by_sequence(
 ) -> dict[str, pd.DataFrame]:
     """Each sequence's rows of `beliefs` under its name, in order and indexed by time."""
     from pgm_engine.data.columns import Columns
-    from pgm_engine.data.times import read_keys, read_times
-    from pgm_engine.inference.temporal.sequences import Order
+    from pgm_engine.data.times import read_times
+    from pgm_engine.inference.temporal.sequences import Order, arrange, sequence_name
 
-    columns, keys = Columns(data), Order(by).keys
+    columns, order = Columns(data), Order(by, time)
     times = None if time is None else read_times(columns, time)
-    codes = [read_keys(columns, key) for key in keys] or [np.zeros(len(beliefs))]
-    sequences = {}
-    for rows in beliefs.groupby(codes, sort=False).indices.values():
-        index = np.arange(len(rows)) if times is None else times[rows]
-        name = ", ".join(f"{key} = {np.asarray(columns[key])[rows[0]]}" for key in keys)
-        part = beliefs.iloc[rows].set_axis(index).rename_axis(time or "step")
-        sequences[name] = part.sort_index(kind="stable")
+    arranged, sequences = arrange(columns, order), {}
+    for start, end in pairwise(arranged.starts):
+        rows = arranged.rows[start:end]
+        name = sequence_name(columns, order, rows[0]).removeprefix("the sequence").strip()
+        index = range(len(rows)) if times is None else times[rows]
+        sequences[name] = beliefs.iloc[rows].set_axis(index).rename_axis(time or "step")
     return sequences

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pgm_engine as pgm
-from pgm_engine.formats import registry
+from pgm_engine.formats import registry, source
 from pgm_engine.formats.yaml_format import composing, writer
 from tests.formats.yaml_format.samples import EVERYTHING, FRAUD, contents, parse, saved
 
@@ -143,7 +143,8 @@ def test_what_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
 
 def test_the_size_limit_applies_after_unpacking(tmp_path, monkeypatch):
     network, path = parse(FRAUD), tmp_path / "net.yaml.gz"
-    monkeypatch.setattr(registry, "MAX_FILE_BYTES", 500)
+    for module in (registry, source):
+        monkeypatch.setattr(module, "MAX_FILE_BYTES", 500)
     path.write_bytes(gzip.compress(b" " * 501))
     with pytest.raises(pgm.LimitError):
         pgm.load(path)
