@@ -14,13 +14,7 @@ from pgm_engine.learning.parameters.layout import Layout, Statistics, outline
 from pgm_engine.learning.parameters.outcome import fitted_network
 from pgm_engine.learning.parameters.restarts import Fixed, fixed_names
 from pgm_engine.learning.records import read_records
-from pgm_engine.model.definitions import (
-    LinearGaussian,
-    Moments,
-    NoisyMax,
-    Pending,
-    Ranked,
-)
+from pgm_engine.model.definitions import LinearGaussian, Moments, NoisyMax, Pending, Ranked
 from pgm_engine.model.family import Node
 from pgm_engine.model.model import Model
 from pgm_engine.model.variable import Variable
