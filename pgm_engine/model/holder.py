@@ -37,8 +37,8 @@ _ADVICE = {
     ),
     "Strategy": "Use policy() or marginals(), and for other questions its network.",
     "NetworkClassifier": _LEARNS_MORE,
-    "NaiveBayes": _LEARNS_MORE,
-    "MaxEntClassifier": f"{_CLASSIFIER}, and has no network.",
+    "NaiveBayes": f"{_LEARNS_MORE} contributions() gives its reasons.",
+    "MaxEntClassifier": f"{_CLASSIFIER}, and has weights_ but no network.",
     "AnomalyDetector": (
         "It scores rows, with score_samples() and reasons() (pgm anomalies). For other questions, "
         "use its to_network()."

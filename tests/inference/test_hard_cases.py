@@ -193,6 +193,19 @@ def test_rare_evidence_is_sampled_exactly():
     assert net.sample(0).shape == (0, 5)
 
 
+@pytest.mark.parametrize("rarity", [5e-4, 1e-30])
+def test_sampling_finds_a_rare_cause_that_a_loop_hides(rarity):
+    # Alone, each of the two findings is as likely without the cause. Together they need it.
+    net = binary(
+        Cause=rarity,
+        Coin=0.5,
+        One=(["Cause", "Coin"], [0.5, 0.5, 1, rarity]),
+        Other=(["Cause", "Coin"], [0.5, 0.5, rarity, 1]),
+    )
+    found = net.query("Cause", {"One": "t", "Other": "t"}, method="sampling", samples=20_000)
+    assert found["t"] == pytest.approx(0.25 / 1.25, abs=0.04)
+
+
 def test_an_estimate_from_too_few_effective_samples_is_refused():
     # Propagation cannot see a parity, and the last parent drawn is fixed by its own parent.
     causes = {f"C{i}": 0.5 for i in range(12)}

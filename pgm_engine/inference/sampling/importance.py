@@ -32,6 +32,8 @@ DEFAULT_SAMPLES = 100_000
 _FEWEST_EFFECTIVE = 20
 _UNTILTED = 0.02
 """Propagation around loops can be overconfident, so about this share of draws ignores the tilt."""
+_WILD = 0.1
+"""About this share of samples draws one variable evenly, to find causes that the tilt hides."""
 
 
 class Estimates(NamedTuple):
@@ -203,6 +205,7 @@ def _draw_weighted(
 ) -> None:
     net, count = open_structure(structure), len(block.weights)
     starts, weights = tail(block.starts, 0), tail(block.weights, 0)
+    evenness = _WILD / (len(proposal.sequence) + 1)
     for turn in range(len(proposal.sequence)):
         variable = proposal.sequence[turn]
         if proposal.is_checked[variable]:
@@ -215,7 +218,7 @@ def _draw_weighted(
         tilts = span(proposal.tilts, net.state_starts[variable], size)
         for sample in range(count):
             shares = span(table, starts[sample], size)
-            drawn[sample], weight = _draw_tilted(shares, tilts, size, rng.random())
+            drawn[sample], weight = _draw_tilted(shares, tilts, size, evenness, rng.random())
             weights[sample] *= weight
             if not 1e-50 < weights[sample] < 1e50:
                 block.log_weights[sample] += np.log(weights[sample])
@@ -224,22 +227,24 @@ def _draw_weighted(
 
 @inlined
 def _draw_tilted(
-    shares: np.ndarray, tilts: np.ndarray, size: int, luck: float
+    shares: np.ndarray, tilts: np.ndarray, size: int, evenness: float, luck: float
 ) -> tuple[int, float]:
     """A state, and its share over its chance of being drawn."""
-    plain = tilted = 0.0
+    plain, tilted, possible = 0.0, 0.0, 0
     for state in range(size):
         plain, tilted = plain + shares[state], tilted + shares[state] * tilts[state]
+        possible += shares[state] > 0
     if tilted == 0:
         return 0, 0.0
-    floor, total = _UNTILTED * tilted / plain, (1 + _UNTILTED) * tilted
+    floor, even = _UNTILTED * tilted / plain, evenness * tilted / possible
+    total = (1 + _UNTILTED + evenness) * tilted
     luck, chosen = luck * total, 0
     for earlier in range(size - 1):
-        luck -= shares[earlier] * (tilts[earlier] + floor)
+        luck -= shares[earlier] * (tilts[earlier] + floor) + even * (shares[earlier] > 0)
         chosen += luck >= 0
     while shares[chosen] == 0:  # rounding has carried the luck past the last possible state
         chosen -= 1
-    return chosen, total / (tilts[chosen] + floor)
+    return chosen, shares[chosen] * total / (shares[chosen] * (tilts[chosen] + floor) + even)
 
 
 @subroutine

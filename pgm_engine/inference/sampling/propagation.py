@@ -11,7 +11,7 @@ from pgm_engine.inference.engine import Engine
 from pgm_engine.inference.findings import Findings
 
 _ROUNDS = 3
-_SMALLEST = 1e-12  # keeps every logarithm finite, so that a message can be taken out again
+_SMALLEST = 1e-100  # keeps every logarithm finite, so that a message can be taken out again
 
 
 class _Sender:
