@@ -155,8 +155,8 @@ def _define(assembly: Assembly, block: Block, family: Family, descending: set[st
             assembly.add_experience(family, node, in_order(block.numbers("numcases", name)))
     else:
         results = block.words(key)
-        codes = _result_codes(assembly, block, name, results)
-        assembly.add_choices(family, in_order(np.array([codes[r] for r in results])).tolist())
+        code_of = _result_codes(assembly, block, name, results)
+        assembly.add_choices(family, in_order(np.array([code_of[r] for r in results])).tolist())
     if "equation" in block.values:
         assembly.remark("Equations are left out, and the tables saved with them used", name)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import compress
 
 import numpy as np
 
@@ -38,7 +37,8 @@ def idle_parents(node: Node) -> list[str]:
     idle = [name for name, rows in _rows_by_parent(node) if (rows == rows[:, :1]).all()]
     if isinstance(definition, LinearGaussian):
         regressors = (parent.name for parent in node.parents if parent.is_continuous)
-        idle += compress(regressors, ~definition.slopes.any(axis=0))
+        slopes = zip(regressors, definition.slopes.T, strict=True)
+        idle += [name for name, own in slopes if not own.any()]
     return idle
 
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import pgm_engine as pgm
 from pgm_engine.cli import main
-from tests.cli.kinds import CLASSIFIERS, KINDS, saved
+from tests.cli.kinds import CHAIN, CLASSIFIERS, KINDS, saved
 
 EVERY = set(KINDS)
 """A cell names the kinds that must answer. The others may refuse."""
@@ -180,3 +180,13 @@ def test_estimates_include_the_continuous_variables(run):
             run("mixed", f"query {targets} --method sampling --samples 2000 --json").stdout
         )
         assert found["estimates"]["C"]["mean"] == pytest.approx(0.3 * 0.9 + 0.7 * 0.2, abs=0.05)
+
+
+def test_check_names_the_parents_that_change_nothing(tmp_path):
+    normal = {"mean": 1, "slopes": {"X": 2, "Y": 0}, "sd": 1}
+    variables = CHAIN | {name: {"normal": {"mean": 0, "sd": 1}} for name in "XY"}
+    variables["C"] = CHAIN["C"] | {"parents": ["B", "A"]}
+    variables["Z"] = {"parents": ["X", "A", "Y"], "normal": normal}
+    pgm.save(pgm.from_dict({"variables": variables}), tmp_path / "net.yaml")
+    printed = CliRunner().invoke(main, ["check", str(tmp_path / "net.yaml")]).stdout
+    assert printed.endswith("no effect        A -> C, A -> Z, Y -> Z\n")
