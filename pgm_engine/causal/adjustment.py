@@ -123,14 +123,7 @@ class AdjustmentSets(Result):
 
     @cached_property
     def _moral(self) -> dict[int, list[int]]:
-        """Each family is joined through a hub, with a negative number, to keep the size linear."""
-        ancestry = self._biasing.with_ancestors(self._question.causes | self._question.outcomes)
-        links: dict[int, list[int]] = {variable: [] for variable in ancestry}
-        for child in ancestry:
-            links[~child] = [child, *self._biasing.parents[child]]
-            for member in links[~child]:
-                links[member].append(~child)
-        return links
+        return self._biasing.moral(self._question.causes | self._question.outcomes)
 
     def _separator_near(self, side: set[int]) -> frozenset[int] | None:
         """The minimal separator nearest to a connected set around the causes, if there is one."""

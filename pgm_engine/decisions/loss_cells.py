@@ -15,13 +15,13 @@ import pandas as pd
 from pgm_engine.data.cells import cell_numbers
 from pgm_engine.data.columns import Columns
 from pgm_engine.errors import DataError, LimitError
+from pgm_engine.model.labels import UNSIGNED_PATTERN as _NUMBER
 from pgm_engine.model.labels import parse_number
 from pgm_engine.model.variable import Variable
 
 MAX_FORMULA_LENGTH = 300
 
 _LOSS = Variable.continuous("loss")
-_NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _FORMULA = re.compile(
     rf"(?:(?P<before>[+-]?{_NUMBER}) ?(?=[+-]))?(?P<sign>[+-])? ?(?:(?P<rate>{_NUMBER}) ?\* ?)?"
     rf"(?P<column>.+?)(?: ?\* ?(?P<scale>{_NUMBER}))?(?: ?(?P<after>[+-] ?{_NUMBER}))?"

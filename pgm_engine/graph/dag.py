@@ -101,6 +101,19 @@ class Dag:
     def with_descendants(self, numbers: Iterable[int]) -> set[int]:
         return closure(numbers, self.children)
 
+    def moral(self, numbers: Iterable[int]) -> dict[int, list[int]]:
+        """The neighbours in the moral graph of these nodes and their ancestors.
+
+        Each family is joined through a hub, numbered `~child`, to keep the size linear.
+        """
+        ancestry = self.with_ancestors(numbers)
+        links: dict[int, list[int]] = {node: [] for node in ancestry}
+        for child in ancestry:
+            links[~child] = [child, *self.parents[child]]
+            for member in links[~child]:
+                links[member].append(~child)
+        return links
+
     def _holds(self, name: object) -> bool:
         try:
             return name in self.numbers

@@ -33,7 +33,8 @@ NUMBER_MARKERS = (*MARKERS, ".", "na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan"
 
 TRUTH_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
-NUMBER_PATTERN = r"^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+UNSIGNED_PATTERN = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NUMBER_PATTERN = rf"^[+-]?{UNSIGNED_PATTERN}$"
 """Every text that is a number, for Python's regular expressions and Arrow's alike."""
 
 NUMBER = re.compile(NUMBER_PATTERN)

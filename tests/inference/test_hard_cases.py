@@ -194,16 +194,18 @@ def test_rare_evidence_is_sampled_exactly():
 
 
 @pytest.mark.parametrize("rarity", [5e-4, 1e-30])
-def test_sampling_finds_a_rare_cause_that_a_loop_hides(rarity):
-    # Alone, each of the two findings is as likely without the cause. Together they need it.
+@pytest.mark.parametrize("sign", [0.5, 1e-3])
+def test_sampling_finds_a_rare_cause_that_a_loop_hides(rarity, sign):
+    # Alone, neither finding speaks for the cause. Together they need it, or as rare a fluke.
+    fluke = rarity * sign**2
     net = binary(
         Cause=rarity,
         Coin=0.5,
-        One=(["Cause", "Coin"], [0.5, 0.5, 1, rarity]),
-        Other=(["Cause", "Coin"], [0.5, 0.5, rarity, 1]),
+        One=(["Cause", "Coin"], [sign, sign, 1, fluke]),
+        Other=(["Cause", "Coin"], [sign, sign, fluke, 1]),
     )
     found = net.query("Cause", {"One": "t", "Other": "t"}, method="sampling", samples=20_000)
-    assert found["t"] == pytest.approx(0.25 / 1.25, abs=0.04)
+    assert found["t"] == pytest.approx(0.5, abs=0.05)
 
 
 def test_an_estimate_from_too_few_effective_samples_is_refused():

@@ -15,7 +15,7 @@ from pgm_engine import inference
 from pgm_engine.errors import LimitError
 from pgm_engine.inference.gaussian.engine import MixedEngine, Told
 from pgm_engine.inference.gaussian.posterior import same_evidence
-from pgm_engine.inference.gaussian.rows import shares
+from pgm_engine.inference.gaussian.strata import weighted_draws
 from pgm_engine.inference.sampling.importance import DEFAULT_SAMPLES, from_sums
 from pgm_engine.model.arguments import whole_number
 from pgm_engine.model.display import bytes_text
@@ -32,10 +32,7 @@ class Sampled:
     ) -> None:
         count = DEFAULT_SAMPLES if samples is None else whole_number("samples", samples, 1)
         self.mixed, self.told = mixed, told
-        codes = inference.sampling.sample_codes(mixed.engine, told.findings, count, seed)
-        out = mixed.condition(same_evidence(mixed, told, codes), (), told.memory_limit)
-        weights, log_total = shares(out.log_densities, out.masses, np.zeros(1, np.int64))
-        weights *= log_total.item() > -math.inf
+        codes, weights = weighted_draws(mixed, told, count, seed)
         self._count, self._codes, self._weights = count, codes[:, weights > 0], weights[weights > 0]
         self._effective = self.distribution(mixed.engine.model.names[:1]).effective_sample_size
 

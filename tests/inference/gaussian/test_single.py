@@ -199,6 +199,18 @@ def test_too_many_components_are_refused_and_sampling_serves():
     assert net.marginals(method="sampling", samples=4000)["Sum"].mean == pytest.approx(12, abs=0.2)
 
 
+@pytest.mark.parametrize("total", [0, 6.5, 9, 19, 29])
+def test_sampling_finds_the_rare_causes_of_a_number(total):
+    rare = {"states": ["a", "b"], "cpt": [1e-7, 1 - 1e-7]}
+    variables = {f"S{i}": rare for i in range(4)} | {
+        f"X{i}": switched(f"S{i}", a=(10, 0.3), b=(0, 0.3)) for i in range(4)
+    }
+    net = network(**variables, Sum=linear(0.8, **{f"X{i}": 1 for i in range(4)}))
+    exact = net.query("S0", {"Sum": total})["a"]
+    estimate = net.query("S0", {"Sum": total}, method="sampling", samples=2000)
+    assert estimate["a"] == pytest.approx(exact, abs=4 * estimate.standard_error["a"])
+
+
 def test_a_log_scale_is_given_and_answered_in_its_own_units():
     net = network(Amount=linear(0.5, 3) | {"scale": "log"}, Fee=linear(1, Amount=2))
     amount, expected = net.query("Amount"), stats.lognorm(0.5, scale=math.exp(3))

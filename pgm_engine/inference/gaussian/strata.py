@@ -1,0 +1,105 @@
+"""Weighted draws of the discrete variables that miss no rare cause of the continuous evidence.
+
+Plain draws never show a state of probability 1e-7, however clearly a number speaks for it. So each
+rare state of a switch gets a *stratum* of draws that hold it. Within each that the evidence
+favours, the same is done again. A draw's weight allows for every stratum that could have made it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_engine import inference
+from pgm_engine.errors import LimitError
+from pgm_engine.inference.gaussian.engine import MixedEngine, Told
+from pgm_engine.inference.gaussian.posterior import same_evidence
+from pgm_engine.inference.gaussian.rows import shares
+
+MAX_STRATA = 5000
+_RARE = 0.01
+_FAVOURED = 0.002  # a stratum's share of the weight
+_EXTRA = 0.25  # of the plain draws, shared among the strata of a round
+
+
+class _Stratum(NamedTuple):
+    held: frozenset[tuple[int, int]]  # switches with their states
+    log_probability: float  # of those states, given the discrete evidence
+    size: int
+
+    def holds(self, codes: np.ndarray) -> np.ndarray:
+        found = np.ones(codes.shape[1], bool)
+        for switch, code in self.held:
+            found &= codes[switch] == code
+        return found
+
+
+def weighted_draws(
+    mixed: MixedEngine, told: Told, count: int, seed: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Codes of shape (variables, draws), and weights that sum to 1, or 0 if none is possible."""
+    rng = np.random.default_rng(seed)
+    plain = _Stratum(frozenset(), 0.0, count)
+    fresh = [plain, *_rare_within(mixed, told, [plain], [], count)]
+    strata: list[_Stratum] = []
+    drawn, solved, divided = [], [], {plain}
+    while fresh:
+        if len(strata) + len(fresh) > MAX_STRATA:
+            raise LimitError(
+                f"More than {MAX_STRATA:,} combinations of rare states could explain the numbers, "
+                "too many to sample. Observe some of those states, or leave out some numbers."
+            )
+        for stratum in fresh:
+            findings, own_seed = _holding(told, stratum), int(rng.integers(2**63))
+            codes = inference.sampling.sample_codes(mixed.engine, findings, stratum.size, own_seed)
+            solved.append(mixed.condition(same_evidence(mixed, told, codes), (), told.memory_limit))
+            drawn.append(codes)
+            strata.append(stratum)
+        codes = np.hstack(drawn)
+        logs = np.concatenate([out.log_densities for out in solved]) - _log_excess(strata, codes)
+        masses = np.concatenate([out.masses for out in solved])
+        weights, log_total = shares(logs, masses, np.zeros(1, np.int64))
+        weights *= log_total.item() > -math.inf
+        favoured = [s for s in strata if s not in divided and weights @ s.holds(codes) > _FAVOURED]
+        divided.update(favoured)
+        fresh = _rare_within(mixed, told, favoured, strata, count)
+    return codes, weights
+
+
+def _rare_within(
+    mixed: MixedEngine, told: Told, outer: list[_Stratum], known: list[_Stratum], count: int
+) -> list[_Stratum]:
+    """The new strata that hold one more rare state than one of `outer`."""
+    if np.isnan(told.numbers).all():
+        return []
+    engine, logs = mixed.engine, {}
+    for stratum in outer:
+        chances = inference.exact.marginals(engine, _holding(told, stratum), mixed.all_switches)
+        for switch in mixed.all_switches:
+            own = chances[engine.state_starts[switch] :][: mixed.sizes[switch]]
+            for code in np.flatnonzero((own > 0) & (own < _RARE)).tolist():
+                held = stratum.held | {(switch, code)}
+                logs[held] = stratum.log_probability + math.log(own[code])
+    for stratum in known:
+        logs.pop(stratum.held, None)
+    return [
+        _Stratum(held, log, math.ceil(_EXTRA * count / len(logs))) for held, log in logs.items()
+    ]
+
+
+def _holding(told: Told, stratum: _Stratum) -> inference.findings.Findings:
+    findings = told.findings.copy()
+    for switch, code in stratum.held:
+        findings.observe(switch, code)
+    return findings
+
+
+def _log_excess(strata: list[_Stratum], codes: np.ndarray) -> np.ndarray:
+    """How many times as often each draw comes up in all the strata as in one plain draw."""
+    logs = np.full(codes.shape[1], -math.inf)
+    for stratum in strata:
+        own = math.log(stratum.size) - stratum.log_probability
+        np.logaddexp(logs, own, out=logs, where=stratum.holds(codes))
+    return logs
