@@ -1,5 +1,6 @@
 """Each cell of the manual's tables of kinds of model works, or says what to use."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -48,7 +49,7 @@ CALLS = {
     "solve": lambda model, rows, path: model.solve(SEEN, likelihood=SOFT, memory_limit="1 GB"),
     "pgm.fit": lambda model, rows, path: pgm.fit(model, rows, seed=1, memory_limit="1 GB"),
     "pgm.update": lambda model, rows, path: pgm.update(
-        pgm.fit(model, rows) if isinstance(model, pgm.BayesianNetwork) else model, rows
+        pgm.fit(model, rows) if hasattr(model, "fit_report") else model, rows
     ),
 }
 ARGUMENTS = {
@@ -59,6 +60,7 @@ ARGUMENTS = {
     "pgm sample": "-n 3 --seed 1",
     "pgm explain": "A -e B=yes",
     "pgm predict": "rows.csv --target A",
+    "pgm dsep": "A B",
     "pgm solve": "",
     "pgm fit": "rows.csv -o copy.yaml",
 }
@@ -123,6 +125,32 @@ def test_a_command_works_or_names_another(kinds, verb, kind, answer, monkeypatch
         result, answer = CliRunner().invoke(main, line + option[1].split()), "yes"
     assert (result.exit_code == 0) == (answer == "yes"), result.output
     assert answer == "yes" or re.search(r"\(pgm \w+\)", result.output)
+
+
+def methods(kind, names):
+    return [getattr(kind, name) for name in names.split()]
+
+
+ONE_CASE = "query marginals log_probability most_probable sample draw explore"
+EXPLANATIONS = "explain sensitivity value_of_information decision_regions query_interval"
+OF_ROWS = "predict_proba log_likelihood impute"
+TAKERS = (
+    methods(pgm.BayesianNetwork, f"{ONE_CASE} {EXPLANATIONS}")
+    + methods(pgm.MarkovNetwork, ONE_CASE),
+    methods(pgm.BayesianNetwork, OF_ROWS) + methods(pgm.MarkovNetwork, OF_ROWS),
+    methods(pgm.DynamicNetwork, "filter smooth forecast most_probable log_likelihood"),
+    methods(pgm.InfluenceDiagram, "solve value_of_information"),
+    methods(pgm, "fit update learn"),
+)
+
+
+@pytest.mark.parametrize("line", re.findall(r"(?m)^\| `.*", MANUAL.split("## Options")[1]))
+def test_an_option_is_taken_where_the_manual_says(line):
+    names, _, *answers = line.strip("| ").split(" | ")
+    for option in re.findall("`(.+?)`", names):
+        for takers, answer in zip(TAKERS, answers, strict=True):
+            for taker in takers:
+                assert (option in inspect.signature(taker).parameters) == (answer == "yes"), taker
 
 
 def test_the_page_shows_a_decision_its_policy(kinds):

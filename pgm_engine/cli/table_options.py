@@ -124,7 +124,7 @@ def _bins(texts: Sequence[str]) -> Any:
                 by_column[name] = bins if bins == "labels" else int(bins)
         except ValueError:
             raise click.UsageError(
-                f"--bins takes one number, or else COLUMN=N, COLUMN=EDGE,EDGE or COLUMN=labels "
+                "--bins takes one number, or else COLUMN=N, COLUMN=EDGE,EDGE or COLUMN=labels "
                 f"for each column, not {text!r}."
             ) from None
     return by_column or None

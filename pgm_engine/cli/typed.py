@@ -75,7 +75,7 @@ def _weights(variable: Variable, text: str) -> dict[str, float]:
     if rest or not weights or 2 * len(weights) < len(parts):
         sample = ",".join(f"{state}:1" for state in variable.states[:12] or "AB")
         raise click.UsageError(
-            f"--likelihood takes each state once with its weight, as in "
+            "--likelihood takes each state once with its weight, as in "
             f"'{variable.name}={sample}', not {text!r}."
         )
     return weights

@@ -196,7 +196,7 @@ def _with_parents_reversed(values: np.ndarray) -> np.ndarray:
 def _model_of(network: Network[Any], library: str) -> Model | MarkovModel:
     if not isinstance(network, Network):
         raise NetworkError(
-            f"Expected a Bayesian or Markov network, not "
+            "Expected a Bayesian or Markov network, not "
             f"{type(network).__name__}.{advice_for(network)}"
         )
     model = network.model

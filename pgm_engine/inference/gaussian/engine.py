@@ -92,7 +92,7 @@ class MixedEngine:
             if self.model.variable(name).is_continuous:
                 raise DataError(
                     f"{name!r} is continuous, so it takes no likelihood. Give it a noisy child, "
-                    f"and observe that."
+                    "and observe that."
                 )
         findings, limit = None, memory_bytes(memory_limit)
         if self.discrete:

@@ -147,7 +147,7 @@ def _mixed(
             result[:, code] = (weights * rows[:, group]).sum(axis=1) / weights.sum(axis=1)
             announce(
                 f"The rows of {node.name!r} were averaged over states of {parent!r}, each weighted "
-                f"by its probability."
+                "by its probability."
             )
     return result
 
@@ -159,7 +159,6 @@ def _agree(rows: np.ndarray) -> bool:
 def _needs_definition(node: Node, reason: str) -> NetworkError:
     return NetworkError(
         f"{node.name!r} is {node.definition.kind}, which does not carry over to {reason}. Give it "
-        f"a "
-        f"table first, with with_cpt({node.name!r}, cpt({node.name!r})), or define it anew with "
-        f"with_variable()."
+        f"a table first, with with_cpt({node.name!r}, cpt({node.name!r})), or define it anew with "
+        "with_variable()."
     )

@@ -21,7 +21,7 @@ def parse_bounds(bounds: Any, dimensions: int) -> np.ndarray:
         pairs = np.empty(0)
     if pairs.shape[-1:] != (2,):
         raise DataError(
-            f"bounds must be (low, high), with None for an open end, or one such pair for each "
+            "bounds must be (low, high), with None for an open end, or one such pair for each "
             f"of the {dimensions} columns, not {bounds!r}."
         )
     limits = np.array([np.fmax(lows, -np.inf), np.fmin(highs, np.inf)])
@@ -42,7 +42,7 @@ def mirrored(
         rounds = math.ceil(math.hypot(1, reaches[axis] / (high - low)))
         if points.size * (2 * rounds + 1) > MAX_MIRRORED_VALUES:
             raise LimitError(
-                f"Reflecting the data in their bounds would take more than "
+                "Reflecting the data in their bounds would take more than "
                 f"{MAX_MIRRORED_VALUES:,} values. Use fewer bounds or a narrower bandwidth."
             )
         below = _images(points, weights, axis, low, low - high, rounds)
