@@ -21,7 +21,7 @@ def draw():
         ratios = list(map(float, column))
         bars = ax.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colour)
         ax.bar_label(bars, [f"{ratio:.0f}x" for ratio in ratios], padding=3, color=MUTED)
-        ax.set(title=title, xscale="log", xlim=(1, 1000), ylim=(len(names) - 0.4, -0.6))
+        ax.set(title=title, xscale="log", xlim=(1, 3000), ylim=(len(names) - 0.4, -0.6))
         ax.set_xticks([1, 10, 100, 1000], ["1x", "10x", "100x", "1000x"])
         ax.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("Speed beside the fastest peer (logarithmic scale)", fontsize="medium")

@@ -124,8 +124,7 @@ def _listed(old: Variable, states: Any) -> dict[str, list[int]]:
     if lost := [state for state in old.states if state not in labels]:
         raise NetworkError(
             f"The new states of {old.name!r} leave out {listing(lost)}. To rename a state, or "
-            f"merge "
-            f"it into another, give a mapping, as in {{{lost[0]!r}: {labels[0]!r}}}."
+            f"merge it into another, give a mapping, as in {{{lost[0]!r}: {labels[0]!r}}}."
         )
     return {label: [old.codes[label]] if label in old.codes else [] for label in labels}
 
