@@ -1,8 +1,9 @@
-"""Weighted draws of the discrete variables that miss no rare cause of the continuous evidence.
+"""Weighted draws of the discrete variables that miss no rare cause of a number.
 
-Plain draws never show a state of probability 1e-7, however clearly a number speaks for it. So each
-rare state of a switch gets a *stratum* of draws that hold it. Within each that the evidence
-favours, the same is done again. A draw's weight allows for every stratum that could have made it.
+Plain draws never show a state of probability 1e-7, however clearly a number speaks for it, or
+however far it moves a mean. So each rare state of a switch gets a *stratum* of draws that hold it.
+Within each that the evidence favours, the same is done again. A draw's weight allows for every
+stratum that could have made it.
 """
 
 from __future__ import annotations
@@ -35,6 +36,10 @@ class _Stratum(NamedTuple):
             found &= codes[switch] == code
         return found
 
+    def is_favoured(self, codes: np.ndarray, weights: np.ndarray) -> bool:
+        """Whether it matters, and the numbers have made it clearly more probable."""
+        return weights @ self.holds(codes) > max(_FAVOURED, 2 * math.exp(self.log_probability))
+
 
 def weighted_draws(
     mixed: MixedEngine, told: Told, count: int, seed: int | None
@@ -62,7 +67,7 @@ def weighted_draws(
         masses = np.concatenate([out.masses for out in solved])
         weights, log_total = shares(logs, masses, np.zeros(1, np.int64))
         weights *= log_total.item() > -math.inf
-        favoured = [s for s in strata if s not in divided and weights @ s.holds(codes) > _FAVOURED]
+        favoured = [s for s in strata if s not in divided and s.is_favoured(codes, weights)]
         divided.update(favoured)
         fresh = _rare_within(mixed, told, favoured, strata, count)
     return codes, weights
@@ -72,8 +77,6 @@ def _rare_within(
     mixed: MixedEngine, told: Told, outer: list[_Stratum], known: list[_Stratum], count: int
 ) -> list[_Stratum]:
     """The new strata that hold one more rare state than one of `outer`."""
-    if np.isnan(told.numbers).all():
-        return []
     engine, logs = mixed.engine, {}
     for stratum in outer:
         chances = inference.exact.marginals(engine, _holding(told, stratum), mixed.all_switches)

@@ -211,6 +211,22 @@ def test_sampling_finds_the_rare_causes_of_a_number(total):
     assert estimate["a"] == pytest.approx(exact, abs=4 * estimate.standard_error["a"])
 
 
+def test_a_sampled_mean_counts_a_rare_large_loss():
+    rare = {"states": ["a", "b"], "cpt": [1e-7, 1 - 1e-7]}
+    net = network(S=rare, Loss=switched("S", a=(1e9, 1), b=(0, 1)))
+    assert net.query("Loss", method="sampling", samples=1000).mean == pytest.approx(100, rel=1e-3)
+
+
+@pytest.mark.parametrize("evidence", [{}, {"X0": 0}])
+def test_many_rare_states_that_nothing_speaks_for_are_sampled(evidence):
+    rare = {"states": ["a", "b"], "cpt": [0.005, 0.995]}
+    variables = {f"S{i}": rare for i in range(110)} | {
+        f"X{i}": switched(f"S{i}", a=(10, 1), b=(0, 1)) for i in range(110)
+    }
+    estimate = network(**variables).query("X1", evidence, method="sampling", samples=4000)
+    assert estimate.mean == pytest.approx(0.05, abs=0.02)
+
+
 def test_a_log_scale_is_given_and_answered_in_its_own_units():
     net = network(Amount=linear(0.5, 3) | {"scale": "log"}, Fee=linear(1, Amount=2))
     amount, expected = net.query("Amount"), stats.lognorm(0.5, scale=math.exp(3))
